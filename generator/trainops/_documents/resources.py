@@ -1,0 +1,84 @@
+"""A Kubernetes object, and a fault in one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from trainops._documents.origins import origin_at
+from trainops._documents.paths import Json, Path, map_at
+from trainops._findings import Outcome, Position, Severity
+
+
+class Identity(NamedTuple):
+    """What makes an object unique on a cluster. `namespace` is empty for a cluster-scoped one."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class Resource(NamedTuple):
+    """An object. `body` is plain and never mutated; `trace()` replays its making, to give the body with origins."""
+
+    body: Json
+    trace: Callable[[], Json]
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def identity(self) -> Identity:
+        return tuple.__new__(Identity, self[2:])  # a third of the time that `Identity(...)` takes
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def spec(self) -> Json:
+        return spec if isinstance(spec := self.body.get("spec"), dict) else {}
+
+    @property
+    def labels(self) -> Json:
+        return map_at(self.body, "metadata", "labels")
+
+    @property
+    def annotations(self) -> Json:
+        return map_at(self.body, "metadata", "annotations")
+
+    def position(self, path: Path = (), on_key: bool = False) -> Position | None:
+        """Where a person set the value at `path`. This replays, so ask only when there is something to report."""
+        origin = origin_at(self.trace(), path, on_key)
+        return origin.position if origin else None
+
+
+def resource(body: Json, trace: Callable[[], Json]) -> Resource:
+    """Wrap a body. An object that has only `generateName` goes by that."""
+    metadata = map_at(body, "metadata")
+    group = _text(body.get("apiVersion")).rpartition("/")[0]
+    name = _text(metadata.get("name") or metadata.get("generateName"))
+    return Resource(body, trace, group, _text(body.get("kind")), _text(metadata.get("namespace")), name)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else f"{value}"
+
+
+class Fault(NamedTuple):
+    """A finding that is not yet placed: it names a path in an object, and the pipeline works out the line.
+
+    `message` states the fault in the user's terms and `help` the remedy. Both start in lower case and have no full
+    stop. Neither names the object, so that one cause inherited by many objects groups into one finding.
+    """
+
+    message: str
+    help: str
+    subject: Resource  # a user's object, or a predicted one whose values trace back to the user's files
+    path: Path = ()
+    rule: str = ""  # a rule function leaves this out
+    outcome: Outcome = None
+    severity: Severity | None = None  # None: the rule's own
+    on_key: bool = False  # the key is at fault, not its value

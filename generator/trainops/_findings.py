@@ -1,0 +1,96 @@
+"""What trainops tells people. Every stage yields these, and none prints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+# rejected: the apply is refused. stuck: it is admitted, and its pods never run.
+Outcome = Literal["rejected", "stuck"] | None
+
+
+class Position(NamedTuple):
+    """A place in a source file. Lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Affected(NamedTuple):
+    """One place where a finding takes effect. `object` reads `Kind/name`."""
+
+    cluster: str | None = None
+    overlay: str | None = None
+    namespace: str | None = None
+    object: str | None = None
+
+
+class Finding(NamedTuple):
+    """A fault, at the position where a person must edit."""
+
+    rule: str
+    message: str
+    help: str
+    position: Position
+    severity: Severity = "error"
+    outcome: Outcome = None
+    field: str | None = None
+    affected: tuple[Affected, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Names the finding for good: it survives moved lines, reordered lists and a reworded message."""
+        import hashlib
+
+        _, overlay, namespace, title = self.affected[0] if self.affected else Affected()
+        field = re.sub(r"\[\d+\]", "[]", self.field or "")
+        parts = (self.rule, self.position.file, overlay, namespace, title, field, *self.message.split("`")[1::2])
+        return hashlib.sha256("\0".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]
+
+
+class Waived(NamedTuple):
+    finding: Finding
+    reason: str
+
+
+class NotChecked(NamedTuple):
+    """A check that could not run, and the fact that it lacked."""
+
+    what: str
+    why: str
+
+
+class InputError(Exception):
+    """Input is too broken to go on with. Exit status 1."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(f"{finding.position}: {finding.message}" for finding in self.findings)
+
+
+class UsageError(Exception):
+    """The command could not run at all. The message includes the remedy. Exit status 2."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    import difflib
+
+    by_folded = {choice.lower(): choice for choice in sorted(choices)}
+    close = difflib.get_close_matches(word.lower()[:200], by_folded, n=1, cutoff=0.7)
+    return by_folded[close[0]] if close else None
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """A help line that suggests the nearest choice, if one is near."""
+    choice = nearest(word, choices)
+    return otherwise if choice is None else f"did you mean `{choice}`?"
