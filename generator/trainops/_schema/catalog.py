@@ -1,0 +1,94 @@
+"""The kinds that one cluster serves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from trainops._documents.resources import Resource
+from trainops._documents.versions import Version
+from trainops._schema.nodes import Kind
+from trainops._schema.tables import Edition, root_node, table, variant, version
+
+OLDEST_KUBERNETES, NEWEST_KUBERNETES = Version(1, 29), Version(1, 37)
+OLDEST_TRAINER, NEWEST_TRAINER = Version(2, 0), Version(2, 3)
+OLDEST_KUEUE, NEWEST_KUEUE = Version(0, 14), Version(0, 19)
+
+
+class Schemas:
+    """`kubernetes` and `trainer` are the releases checked against: the nearest known to those asked for."""
+
+    def __init__(self, kubernetes: Version, trainer: Version, kueue: Version | None, supplied: Iterable[Kind]) -> None:
+        self.kubernetes = min(max(kubernetes, OLDEST_KUBERNETES), NEWEST_KUBERNETES)
+        self.trainer = min(max(trainer, OLDEST_TRAINER), NEWEST_TRAINER)
+        self.kueue = kueue
+        self.releases = {"Kubernetes": self.kubernetes, "Trainer": self.trainer, "Kueue": kueue or NEWEST_KUEUE}
+        is_newer = {
+            "Kubernetes": kubernetes > NEWEST_KUBERNETES,
+            "Trainer": trainer > NEWEST_TRAINER,
+            "Kueue": self.releases["Kueue"] > NEWEST_KUEUE,
+        }
+        # These products may have fields and kinds that our tables lack.
+        self.newer = frozenset(product for product, newer in is_newer.items() if newer)
+        self._kinds: dict[tuple[str, str], Kind | None] = {(kind.api_version, kind.kind): kind for kind in supplied}
+        self.supplied = {(kind.group, kind.kind): kind.namespaced for kind in self._kinds.values() if kind}
+
+    def kind(self, api_version: str, kind: str) -> Kind | None:
+        key = (api_version, kind)
+        if key not in self._kinds:
+            self._kinds[key] = self._built_in(api_version, kind)
+        return self._kinds[key]
+
+    def is_namespaced(self, group: str, kind: str) -> bool | None:
+        """None if the kind is unknown. Scope is known for more kinds than have a schema."""
+        key = (group, kind)
+        return self.supplied[key] if key in self.supplied else table("kinds")["namespaced"].get(group, {}).get(kind)
+
+    def kinds(self) -> Iterable[Kind]:
+        built_in = [(api_version, kind) for api_version, kinds in table("kinds")["kinds"].items() for kind in kinds]
+        return [kind for key in sorted({*built_in, *self._kinds}) if (kind := self.kind(*key))]
+
+    def kind_names(self) -> set[tuple[str, str]]:
+        """Group and name of each kind whose scope is known."""
+        return {(group, kind) for group, kinds in table("kinds")["namespaced"].items() for kind in kinds} | {
+            *self.supplied
+        }
+
+    def versions_of(self, kind: str) -> list[str]:
+        """The apiVersions that serve a kind of this name, in any group, the most mature first."""
+        candidates = {*table("kinds")["kinds"], *(api_version for api_version, name in self._kinds if name == kind)}
+        served = [name for name in sorted(candidates, reverse=True) if self.kind(name, kind)]
+        return sorted(served, key=lambda name: ("alpha" in name, "beta" in name))
+
+    def _built_in(self, api_version: str, kind: str) -> Kind | None:
+        index = table("kinds")
+        group = api_version.rpartition("/")[0]
+        entry = index["kinds"].get(api_version, {}).get(kind)
+        if entry is None or (group, kind) in self.supplied:
+            return None
+        product = index["products"][group]
+        release = self.releases.get(product, Version(0, 0))
+        facts = variant(entry, release)
+        if facts is None:
+            return None
+        embeds = version(facts["kubernetes"]) if "kubernetes" in facts else self.kubernetes
+        custom, enforced = product != "Kubernetes", facts.get("enforced", True)
+        root = root_node(facts, Edition(product, release, embeds, custom and enforced))
+        namespaced = index["namespaced"][group][kind]
+        return Kind(api_version, group, kind, facts["plural"], namespaced, custom, root, product, enforced)
+
+
+def schemas_for(
+    kubernetes: Version, trainer: Version, kueue: Version | None = None, crds: Sequence[Resource] = ()
+) -> Schemas:
+    """Later CRDs outrank earlier ones, and all outrank the built-in tables. Raises InputError for a malformed CRD."""
+    if not crds:
+        return _built_in_schemas(kubernetes, trainer, kueue)
+    from trainops._schema.crds import served_kinds
+
+    return Schemas(kubernetes, trainer, kueue, served_kinds(crds, _built_in_schemas(kubernetes, trainer, kueue)))
+
+
+@cache
+def _built_in_schemas(kubernetes: Version, trainer: Version, kueue: Version | None) -> Schemas:
+    return Schemas(kubernetes, trainer, kueue, ())

@@ -1,0 +1,54 @@
+"""An object as the API server stores it."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from trainops._documents.memo import remember
+from trainops._documents.paths import Json
+from trainops._schema.nodes import Kind, Node
+
+
+def with_defaults(kind: Kind, body: Json) -> Json:
+    """`body` with its CRD's defaults, and without the fields that the server drops silently. Copies only changes."""
+    stored: Json = defaulted(kind.root, body) if kind.custom and kind.enforced else body
+    return stored
+
+
+def defaulted(node: Node, value: Any) -> Any:
+    if known := node.defaulted.get(id(value)):
+        return known[1]
+    if isinstance(value, dict):
+        return remember(node.defaulted, value, _defaulted_object(node, value))
+    if isinstance(value, list) and node.items and not node.items.plain:
+        items = [defaulted(node.items, item) for item in value]
+        return remember(node.defaulted, value, value if all(map(operator.is_, value, items)) else items)
+    return defaulted(node, node.default) if value is None and node.default is not None else value
+
+
+def _defaulted_object(node: Node, value: Json) -> Json:
+    fields, values = node.fields, node.values
+    if not fields and (values is None or values.plain):
+        return {} if value and node.drops_fields else value
+    result = value
+    for key, item in value.items():
+        if isinstance(item, str):
+            continue
+        child = fields.get(key) or values
+        if child is None or (item is None and child.nullable):
+            continue
+        stored = defaulted(child, item)
+        if stored is not item or item is None:
+            if result is value:
+                result = dict(value)
+            if stored is None:
+                del result[key]
+            else:
+                result[key] = stored
+    for key, default in node.defaults.items():
+        if key not in value:
+            if result is value:
+                result = dict(value)
+            result[key] = defaulted(fields[key], default)
+    return result
