@@ -1,0 +1,1 @@
+"""The platform team's files, as frozen typed values."""

@@ -1,0 +1,133 @@
+"""Reads `clusters/`."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+from trainops._documents.files import MANIFEST_SUFFIXES
+from trainops._documents.manifests import flatten, objects_of
+from trainops._documents.origins import plain
+from trainops._documents.paths import Json, list_at, map_at, without
+from trainops._documents.quantities import nanos
+from trainops._documents.resources import Resource
+from trainops._documents.versions import Version, parse_version
+from trainops._findings import Position
+from trainops._project import shapes
+from trainops._project.checking import bad_setting, spelling
+from trainops._project.model import PROJECT_FILE, ArgoCD, Cluster, ExistingName, NodePool, TrainerChart
+from trainops._project.overlays import read_overlays
+from trainops._project.reading import Reading, where
+
+
+def read_clusters(reading: Reading, argocd: ArgoCD) -> tuple[Cluster, ...]:
+    names = sorted(name for name in reading.files.entries("clusters") if not name.startswith("."))
+    paths = [f"clusters/{name}" for name in names if name.lower().endswith(MANIFEST_SUFFIXES)]
+    if not paths:
+        help = "describe one in clusters/<name>.yaml"
+        reading.findings.append(bad_setting("the project has no cluster", help, Position(PROJECT_FILE)))
+    documents = {path: reading.documents(path) for path in paths}
+    inventories = {
+        posixpath.normpath(entry)
+        for found in documents.values()
+        for document in found or ()
+        for entry in list_at(document, "existing")
+        if isinstance(entry, str)
+    }
+    crds = reading.objects("crds")
+    clusters: dict[str, Cluster] = {}
+    for path, found in documents.items():
+        if found is None or path in inventories:
+            continue
+        # An empty file is an error, or a cluster's manifests would be removed without a word.
+        for document in found or [{}]:
+            if not reading.fits(document, shapes.CLUSTER, "Cluster", path):
+                continue
+            cluster = _cluster(reading, document, argocd, crds)
+            if clusters.setdefault(cluster.name, cluster) is not cluster:
+                other = clusters[cluster.name].positions["name"].file
+                reading.refuse(f"{other} also describes a cluster `{cluster.name}`", "rename one", document["name"])
+    return tuple(clusters[name] for name in sorted(clusters))
+
+
+def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resource, ...]) -> Cluster:
+    settings = map_at(document, "argocd")
+    argocd = reading.argocd(without(settings, "installTrainer"), argocd)
+    if chart := settings.get("installTrainer"):
+        argocd = argocd._replace(install_trainer=_trainer_chart(reading, chart, _version(document["trainer"])))
+    names, objects = _existing(reading, list_at(document, "existing"))
+    return Cluster(
+        name=plain(document["name"]),
+        kubernetes=_version(document["kubernetes"]),
+        trainer=_version(document["trainer"]),
+        positions={
+            f"{key}": where(value if isinstance(value, str | float) else key) for key, value in document.items()
+        },
+        kueue=None if document.get("kueue") is None else _version(document["kueue"]),
+        kueue_config=plain(document.get("kueueConfig")),
+        server=plain(document.get("server")),
+        overlays=read_overlays(reading, document, argocd),
+        node_pools=tuple(map(_node_pool, list_at(document, "nodePools"))),
+        existing_names=names,
+        existing_objects=objects,
+        crds=crds + reading.objects(f"clusters/{document['name']}/crds"),
+        argocd=argocd,
+        extended_resource_toleration=bool(document.get("extendedResourceToleration")),
+    )
+
+
+def _trainer_chart(reading: Reading, chart: Json, trainer: Version) -> TrainerChart:
+    version, url = chart.get("version"), chart["repoURL"]
+    if version and parse_version(version) != trainer:
+        message = f"the chart's version `{version}` is not of Trainer {trainer}, which the jobs are checked against"
+        reading.refuse(message, f"write one such as {trainer}.0, or change `trainer`", version)
+    if url.startswith("oci://"):
+        reading.refuse("Argo CD names the OCI repository of a chart without a scheme", "leave out `oci://`", url)
+    namespace = f"{chart.get('namespace') or 'kubeflow-system'}"
+    return TrainerChart(plain(url), plain(version), namespace, plain(map_at(chart, "values")))
+
+
+def _version(value: Any) -> Version:
+    version = parse_version(spelling(value))
+    assert version is not None  # the shape has checked it
+    return version
+
+
+def _node_pool(pool: Json) -> NodePool:
+    taints = (
+        {f"{key}": spelling(value) for key, value in taint.items() if value is not None}
+        for taint in list_at(pool, "taints")
+    )
+    return NodePool(
+        name=plain(pool["name"]),
+        nodes=plain(pool["nodes"]),
+        labels={f"{key}": spelling(value) for key, value in (pool.get("labels") or {}).items()},
+        taints=tuple(taints),
+        allocatable={f"{key}": nanos(value) for key, value in (pool.get("allocatable") or {}).items()},
+        position=where(pool["name"]),
+    )
+
+
+def _existing(reading: Reading, entries: list[Any]) -> tuple[tuple[ExistingName, ...], tuple[Resource, ...]]:
+    names = [entry for entry in entries if isinstance(entry, dict)]
+    objects: list[Resource] = []
+    for entry in entries:
+        if isinstance(entry, str):
+            with reading.guard(where(entry)):
+                listed, whole = _existing_file(reading, posixpath.normpath(plain(entry)))
+                names += listed
+                objects += whole
+    named = (ExistingName(f"{each['kind']}", f"{each.get('namespace') or '*'}", f"{each['name']}") for each in names)
+    return tuple(named), tuple(objects)
+
+
+def _existing_file(reading: Reading, path: str) -> tuple[list[Json], list[Resource]]:
+    """A file may mix whole objects with entries that only name one."""
+
+    def documents(traced: bool, whole: bool = True) -> list[Any]:
+        found = flatten((reading.library.tracing if traced else reading.library).load(path, "server").documents)
+        return [each for each in found if (isinstance(each, dict) and "metadata" in each) == whole]
+
+    names = documents(True, whole=False) if documents(False, whole=False) else []
+    fitting = [entry for entry in names if reading.fits(entry, shapes.EXISTING_NAME, "existing", path)]
+    return fitting, objects_of(documents, path)

@@ -1,0 +1,143 @@
+"""A project, once read."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from trainops._documents.files import Files
+from trainops._documents.paths import Json
+from trainops._documents.resources import Resource
+from trainops._documents.versions import Version
+from trainops._findings import Finding, Position
+
+PROJECT_FILE = "trainops.yaml"
+TRAINER_CHART = "kubeflow-trainer"
+
+
+class TrainerChart(NamedTuple):
+    repo_url: str
+    version: str | None  # None: the first of the cluster's release
+    namespace: str
+    values: Json
+
+
+class ArgoCD(NamedTuple):
+    repo_url: str | None = None
+    target_revision: str = "HEAD"
+    path: str | None = None
+    namespace: str = "argocd"
+    project: str | None = None
+    name: str = "{cluster}-{overlay}"
+    patches: tuple[Any, ...] = ()  # traced entries
+    root: str = "trainops"
+    install_trainer: TrainerChart | None = None
+
+
+class Overlay(NamedTuple):
+    name: str
+    path: str
+    position: Position  # of its entry in the cluster's file
+    namespaces: tuple[str, ...] | None = None  # patterns; None: not confined
+    cluster_resources: tuple[str, ...] = ()
+    components: tuple[str, ...] = ()  # the cluster's, then the entry's
+    argocd: ArgoCD = ArgoCD()
+
+
+class NodePool(NamedTuple):
+    name: str
+    nodes: int
+    labels: dict[str, str]
+    taints: tuple[Json, ...]
+    allocatable: dict[str, int]  # in billionths, as all quantities
+    position: Position
+
+
+class ExistingName(NamedTuple):
+    """Objects known by name alone. `namespace` and `name` are patterns."""
+
+    kind: str
+    namespace: str
+    name: str
+
+
+class Cluster(NamedTuple):
+    name: str  # empty for the cluster that loose files are checked against
+    kubernetes: Version
+    trainer: Version
+    positions: dict[str, Position]  # of each top-level value in its file
+    kueue: Version | None = None
+    kueue_config: Json | None = None
+    server: str | None = None
+    overlays: tuple[Overlay, ...] = ()
+    node_pools: tuple[NodePool, ...] = ()
+    existing_names: tuple[ExistingName, ...] = ()
+    existing_objects: tuple[Resource, ...] = ()
+    crds: tuple[Resource, ...] = ()  # the project's, then its own
+    argocd: ArgoCD = ArgoCD()
+    extended_resource_toleration: bool = False
+
+
+class Provider(NamedTuple):
+    """An object of `kind` makes a controller create one of kind `creates`, named by the field at `name`."""
+
+    kind: str
+    creates: str
+    name: tuple[str, ...] = ("metadata", "name")
+
+
+BUILT_IN_PROVIDERS = (
+    Provider("ExternalSecret", "Secret", ("spec", "target", "name")),
+    Provider("SealedSecret", "Secret"),
+    Provider("Certificate", "Secret", ("spec", "secretName")),
+)
+
+
+class Waiver(NamedTuple):
+    rule: str
+    reason: str
+    position: Position
+    cluster: str = "*"
+    overlay: str = "*"
+    object: str = "*"
+    policy: str | None = None
+    expires: str | None = None  # an ISO date
+
+
+class Policy(NamedTuple):
+    clusters: tuple[str, ...]
+    overlays: tuple[str, ...]
+    rules: Json  # traced, and not yet checked against the rules that exist
+    waivers: tuple[Waiver, ...]
+    match: Json | None = None  # traced
+
+
+class PolicyFolder(NamedTuple):
+    """Everything under `policies/`."""
+
+    policies: tuple[Policy, ...] = ()
+    baseline: frozenset[str] = frozenset()
+    objects: tuple[Resource, ...] = ()  # admission policies, bindings and their parameters
+    tests: tuple[Resource, ...] = ()
+    mentioned: frozenset[str] = frozenset()  # the rules that a setting, a waiver or the baseline names
+
+
+class Project(NamedTuple):
+    files: Files
+    output: str
+    on_change: str
+    argocd: ArgoCD
+    providers: tuple[Provider, ...]
+    kustomize: Json
+    clusters: tuple[Cluster, ...]
+    policy: PolicyFolder
+    warnings: tuple[Finding, ...]
+
+
+class Pair(NamedTuple):
+    """An overlay on a cluster, by name: the unit that is written whole or not at all."""
+
+    cluster: str
+    overlay: str
+
+    def __str__(self) -> str:
+        return f"{self.cluster}/{self.overlay}"

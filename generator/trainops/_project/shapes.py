@@ -1,0 +1,250 @@
+"""The shapes of our own files, in JSON Schema. The same data checks them and is exported for editors."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Json
+
+API_VERSION = "trainops/v1"
+
+
+def text(description: str = "", **more: object) -> Json:
+    return {"type": "string", "minLength": 1, **({"description": description} if description else {}), **more}
+
+
+def choice(description: str, *values: str) -> Json:
+    return text(description, enum=list(values))
+
+
+def flag(description: str) -> Json:
+    return {"type": "boolean", "description": description}
+
+
+def count(description: str) -> Json:
+    return {"type": "integer", "minimum": 0, "description": description}
+
+
+def version(description: str) -> Json:
+    return {"type": ["string", "number"], "format": "version", "description": description}
+
+
+def listing(description: str, items: Json | None = None) -> Json:
+    return {"type": "array", "description": description, "items": items or text()}
+
+
+def table(description: str, values: Json) -> Json:
+    return {"type": "object", "description": description, "additionalProperties": values}
+
+
+def record(properties: Json, required: tuple[str, ...] = ()) -> Json:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def document(kind: str, properties: Json, required: tuple[str, ...] = ()) -> Json:
+    head = {"apiVersion": choice("", API_VERSION), "kind": choice("", kind), "metadata": {"type": "object"}}
+    return record(head | properties, ("apiVersion", "kind", *required))
+
+
+QUANTITY: Json = {"type": ["string", "number"], "format": "quantity"}
+_SCALAR: Json = {"type": ["string", "number", "boolean"]}
+
+ARGOCD = record(
+    {
+        "repoURL": text("The repository that Argo CD reads. Without it no Applications are generated."),
+        "targetRevision": text("The branch or tag to sync. Default: HEAD."),
+        "path": text("The project's folder in the repository. Default: found from the checkout."),
+        "namespace": text("Where Argo CD runs. Default: argocd."),
+        "project": text("An AppProject of your own, instead of a generated one. May use {cluster} and {overlay}."),
+        "name": text("The pattern of Application names. Default: {cluster}-{overlay}."),
+        "patches": listing("Patches on the generated objects, as in a kustomization.", {"type": "object"}),
+    }
+)
+_PROJECT_ARGOCD = record(
+    ARGOCD["properties"]
+    | {"root": text("The name of the root Application and its AppProject. Default: trainops.", format="dns-subdomain")}
+)
+_TRAINER_CHART = record(
+    {
+        "repoURL": text("The Helm repository that has the chart kubeflow-trainer. An OCI one goes without `oci://`."),
+        "version": text("The chart's version. Default: the first of the cluster's Trainer release."),
+        "namespace": text("Default: kubeflow-system."),
+        "values": {"type": "object", "description": "The chart's values."},
+    },
+    ("repoURL",),
+)
+_CLUSTER_ARGOCD = record(
+    ARGOCD["properties"] | {"installTrainer": _TRAINER_CHART | {"description": "Have Argo CD install Trainer there."}}
+)
+
+PROJECT = document(
+    "Project",
+    {
+        "requires": text("The trainops versions that may generate this project, such as >=0.1,<0.2."),
+        "output": text("The folder of generated files. Default: manifests."),
+        "onChange": choice("What an edit that the cluster would refuse means.", "fail", "keep", "rerun"),
+        "argocd": _PROJECT_ARGOCD,
+        "provides": listing(
+            "Objects that a controller makes from another object.",
+            record(
+                {
+                    "kind": text("The kind that the controller watches."),
+                    "creates": text("The kind that it makes."),
+                    "name": text("The field that holds the name. Default, and if that is unset: metadata.name."),
+                },
+                ("kind", "creates"),
+            ),
+        ),
+        "kustomize": record(
+            {
+                "fallback": flag("Hand Helm charts, remote bases and plugins to the kustomize program."),
+                "arguments": listing("Flags for that program, such as --enable-helm."),
+                "loadRestrictor": choice("Whether a file may lie outside its kustomization.", "rootOnly", "none"),
+            }
+        ),
+    },
+)
+
+_EXCLUDE = {"anyOf": [text(), listing("")], "description": "Names or paths of overlays to leave out; * matches."}
+_OVERLAY = record(
+    {
+        "path": text("A folder with a kustomization; * matches."),
+        "name": text("Default: what * matched, or else the last folder."),
+        "exclude": _EXCLUDE,
+        "namespaces": listing("All that the overlay may write to; * matches, and {overlay} is its name."),
+        "clusterResources": listing("Cluster-scoped objects that it may emit beside those, as Kind or Kind/name."),
+        "components": listing("Components applied after the team's own work."),
+        "argocd": ARGOCD,
+    }
+)
+_TAINT = record(
+    {"key": text(), "value": _SCALAR, "effect": choice("", "NoSchedule", "PreferNoSchedule", "NoExecute")},
+    ("key", "effect"),
+)
+_NODE_POOL = record(
+    {
+        "name": text(),
+        "nodes": count("The most nodes that the pool can scale to."),
+        "labels": table("Labels that every node has.", _SCALAR),
+        "taints": listing("Taints that every node has.", _TAINT),
+        "allocatable": table("What one node offers to pods.", QUANTITY),
+    },
+    ("name", "nodes"),
+)
+EXISTING_NAME = record(
+    {
+        "kind": text(),
+        "name": text("* matches."),
+        "namespace": text("* matches. Default: any."),
+        "apiVersion": text("Default: any."),
+    },
+    ("kind", "name"),
+)
+CLUSTER = document(
+    "Cluster",
+    {
+        "name": text("Also Argo CD's destination name, unless `server` is given.", format="dns-subdomain"),
+        "server": text("The API server's URL, as Argo CD knows it."),
+        "kubernetes": version("The Kubernetes release."),
+        "trainer": version("The Kubeflow Trainer release."),
+        "kueue": version("The Kueue release, if Kueue runs there."),
+        "kueueConfig": record(
+            {
+                "manageJobsWithoutQueueName": flag("As in Kueue's configuration."),
+                "excludeResourcePrefixes": listing("Resources that Kueue does not charge."),
+                "quotaCheckStrategy": choice("As in Kueue's configuration.", "BlockUndeclared", "IgnoreUndeclared"),
+                "transformations": listing(
+                    "Resources that Kueue charges as others.",
+                    record(
+                        {"input": text(), "strategy": choice("", "Retain", "Replace"), "outputs": table("", QUANTITY)},
+                        ("input",),
+                    ),
+                ),
+            }
+        ),
+        "overlays": listing("What is deployed there.", {"anyOf": [text(), _OVERLAY]}),
+        "exclude": _EXCLUDE,
+        "components": listing("Components for every overlay, applied after the team's own work."),
+        "nodePools": listing("The nodes, for checks of fit.", _NODE_POOL),
+        "extendedResourceToleration": flag("That admission plugin is on: a pod tolerates the taints of its devices."),
+        "existing": listing(
+            "What is on the cluster but not made here: names, or files of names and whole objects.",
+            {"anyOf": [text(), EXISTING_NAME]},
+        ),
+        "argocd": _CLUSTER_ARGOCD,
+    },
+    ("name", "kubernetes", "trainer", "overlays"),
+)
+
+SEVERITY = choice("", "error", "warning", "off")
+_WAIVER = record(
+    {
+        "rule": text(),
+        "reason": text("Why this is acceptable."),
+        "cluster": text("* matches."),
+        "overlay": text("* matches."),
+        "object": text("Kind/name; * matches."),
+        "policy": text("For an admission policy's findings, that policy's name."),
+        "expires": text("The last day on which it waives, in UTC.", format="date"),
+    },
+    ("rule", "reason"),
+)
+POLICY = document(
+    "Policy",
+    {
+        "match": record({"clusters": listing("* matches."), "overlays": listing("* matches.")}),
+        "rules": table("A severity, or options, for each rule.", {"anyOf": [SEVERITY, {"type": "object"}]}),
+        "waivers": listing("Findings that are accepted.", _WAIVER),
+    },
+)
+BASELINE = document(
+    "Baseline",
+    {
+        "findings": listing(
+            "Findings that were there before; written by `validate --write-baseline`.",
+            record({"fingerprint": text(), "rule": text(), "file": text(), "object": text()}, ("fingerprint",)),
+        )
+    },
+)
+
+_OBJECT: Json = {"anyOf": [text(), {"type": "object"}], "description": "An object, or the path of a file from here."}
+_CASE = record(
+    {
+        "name": text("What the case shows."),
+        "expect": choice("What the policy makes of the object.", "pass", "fail", "warn", "error", "skip"),
+        "message": text("A part of the message."),
+        "object": _OBJECT,
+        "oldObject": _OBJECT,
+        "given": listing("More objects on the cluster, for this case alone.", _OBJECT),
+    },
+    ("name", "expect", "object"),
+)
+POLICY_TEST = document(
+    "PolicyTest",
+    {
+        "policy": text("The name of a ValidatingAdmissionPolicy."),
+        "cluster": text("Whose releases and CRDs apply. Default: the first cluster."),
+        "given": listing("Objects on the cluster: namespaces, parameters, runtimes.", _OBJECT),
+        "cases": listing("Objects, each with its verdict.", _CASE),
+    },
+    ("policy", "cases"),
+)
+
+PAIRS: Json = {"type": "object", "additionalProperties": {"type": "string"}}
+TARGET = record(
+    {
+        key: {"type": "string"}
+        for key in ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
+    }
+)
+_PATCHED_METADATA = record({"labels": PAIRS, "annotations": PAIRS})
+
+RUNTIME_PATCH = document(
+    "RuntimePatch",
+    {
+        "manager": text("Who owns the patch, as domain/path. Needed for TrainJobs."),
+        "target": TARGET | {"description": "The objects to patch, as for `patches`. Default: every TrainJob."},
+        "jobs": listing("The replicated jobs to patch. Default: node."),
+        "jobSet": _PATCHED_METADATA | {"description": "Labels and annotations of the JobSet."},
+        "job": _PATCHED_METADATA | {"description": "Labels and annotations of each Job."},
+        "pod": record({"metadata": _PATCHED_METADATA, "spec": {"type": "object"}}),
+    },
+)
