@@ -1,0 +1,1 @@
+"""Kustomizations, built natively: kustomize's results, with knowledge of schemas and of where values came from."""

@@ -1,0 +1,117 @@
+"""`labels`, `commonLabels` and `commonAnnotations`."""
+
+from __future__ import annotations
+
+from trainops._compose.budget import size_of
+from trainops._compose.build import Build
+from trainops._compose.custom_kinds import RUNTIME_KINDS, TRAIN_JOB, TRAINER, Part, parts_of
+from trainops._compose.fields import Field, fields_from, locate, not_narrowed, places, split, with_pairs
+from trainops._compose.links import follow_links, new_links
+from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
+from trainops._documents.origins import derive
+from trainops._documents.paths import Json, Path, dig, map_at, put
+
+LABELS_MANAGER = "trainops/labels"
+_SELECTING_KINDS = ("Service", "NetworkPolicy", "PodDisruptionBudget")
+_TRAINING_LABELS = ("jobset.sigs.k8s.io/", "trainer.kubeflow.org/", "training.kubeflow.org/")
+
+
+def add_labels(build: Build, settings: Json, usual: tuple[Field, ...] | None = None) -> None:
+    selectors, templates = settings.get("includeSelectors"), settings.get("includeTemplates")
+    usual = build.fields_for("labels") if usual is None else usual
+    if selectors or templates:
+        usual += build.fields_for("commonLabels" if selectors else "templateLabels")
+    given = fields_from(settings.get("fields"))
+    fields = [*given, *not_narrowed(usual, given)]
+    if pairs := _pairs(build, settings.get("pairs")):
+        if selectors:
+            _warn_of_selectors(build, fields, settings["pairs"])
+        _add(build, pairs, fields, "labels" if selectors or templates else None)
+
+
+def add_common_labels(build: Build, pairs: Json) -> None:
+    add_labels(build, {"pairs": pairs, "includeSelectors": True}, usual=())
+
+
+def add_annotations(build: Build, pairs: Json) -> None:
+    _add(build, _pairs(build, pairs), list(build.fields_for("commonAnnotations")), "annotations")
+
+
+def add_pairs(build: Build, pairs: Json | None, fields: tuple[Field, ...]) -> None:
+    """For a transformer that states its own fields."""
+    if pairs:
+        _add(build, _pairs(build, pairs), list(fields), None)
+
+
+def _pairs(build: Build, pairs: Json | None) -> Json:
+    return build.own({key: derive("", key) if value is None else value for key, value in (pairs or {}).items()})
+
+
+def _add(build: Build, pairs: Json, fields: list[Field], in_pods: str | None) -> None:
+    """`in_pods` is the key of a pod's metadata that the pairs also go to."""
+    runtimes = _runtimes(build) if in_pods == "labels" else set()
+    size = size_of(pairs) - 1
+    for slot, entry in build.sweep(fields):
+        body = entry.body
+        paths = places(body, [field for field in fields if field.is_in(entry.id)])
+        parts = parts_of(entry, build.schemas) if in_pods else []
+        build.grow(size * (len(paths) + len(parts)))
+        build.spend("work", len(pairs) ** 2 // 16)  # a replay copies the map for each key
+        links = new_links(body, paths, pairs) if len(paths) > 1 and not parts else ()
+        for part in parts:
+            templates = _templates(body, part)
+            build.grow(size * len(templates))
+            paths += [(*template, "metadata", f"{in_pods}") for template in templates]
+            if part.kind == TRAIN_JOB and in_pods == "labels" and _runtime_of(entry, part) not in runtimes:
+                body = _label_by_patch(build, body, part, pairs)
+        for path in dict.fromkeys(paths):
+            body = with_pairs(body, path, pairs)
+        if entry.links:
+            body, entry = follow_links(build, slot, body), build.objects.slots[slot]
+        build.objects.set(slot, entry._replace(body=body, links=entry.links + links))
+
+
+def _templates(body: Json, part: Part) -> list[Path]:
+    found = (path for each in part.anatomy.templates for path in locate(dig(body, *part.path), split(each)))
+    return [(*part.path, *path) for path in found if isinstance(dig(body, *part.path, *path), dict)]
+
+
+def _runtimes(build: Build) -> set[tuple[str, str, str]]:
+    runtimes = (entry for entry in build.objects if entry.id.group == TRAINER and entry.id.kind in RUNTIME_KINDS)
+    return {(id.kind, entry.id.namespace, id.name) for entry in runtimes for id in entry.ids}
+
+
+def _runtime_of(entry: Entry, part: Part) -> tuple[str, str, str]:
+    reference = map_at(entry.body, *part.path, "spec", "runtimeRef")
+    kind = text_of(reference.get("kind")) or RUNTIME_KINDS[0]
+    return kind, NO_NAMESPACE if kind == RUNTIME_KINDS[0] else entry.id.namespace, text_of(reference.get("name"))
+
+
+def _label_by_patch(build: Build, body: Json, part: Part, pairs: Json) -> Json:
+    """A job whose runtime is someone else's can label its pods only through a patch."""
+    from trainops._compose.transformers.runtime_patch import can_label_pods, patch_job
+
+    source = next(iter(pairs))
+    if not can_label_pods(build):
+        message = f"Trainer {build.schemas.trainer} cannot label a TrainJob's pods, so `{source}` does not reach them"
+        build.warn("label-misses-pods", message, "put the label in the runtime's pod template", build.site)
+        return body
+    patch = {"manager": derive(LABELS_MANAGER, source), "pod": {"metadata": {"labels": pairs}}}
+    job = patch_job(build, dig(body, *part.path), patch, [derive("node", source)])
+    return put(body, part.path, job) if part.path else job
+
+
+def _warn_of_selectors(build: Build, fields: list[Field], pairs: Json) -> None:
+    """A selector of training pods that gains a label matches nothing, if those pods come from another build."""
+    parts = (part for entry in build.objects for part in parts_of(entry, build.schemas))
+    if any(part.anatomy.pods for part in parts):
+        return
+    for entry in build.objects:
+        if entry.id.kind not in _SELECTING_KINDS:
+            continue
+        for path in places(entry.body, [field for field in fields if field.is_in(entry.id)]):
+            selector = map_at(entry.body, *path)
+            gained = next((key for key in pairs if key not in selector), None)
+            if gained and path[0] == "spec" and any(key.startswith(_TRAINING_LABELS) for key in selector):
+                message = f"the selector of `{entry.original.title}` gains `{gained}`, which its training pods lack"
+                build.warn("label-misses-pods", message, "use `labels` without `includeSelectors`", gained)

@@ -1,0 +1,224 @@
+"""`patches`, and its older spellings `patchesStrategicMerge` and `patchesJson6902`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+from trainops._compose.budget import size_of
+from trainops._compose.build import Build
+from trainops._compose.links import follow_links
+from trainops._compose.log import UNPLACED, bad_setting, refuse
+from trainops._compose.merge_keys import layout_of
+from trainops._compose.merging import GONE, merge, warn_of_replace
+from trainops._compose.objects import NO_NAMESPACE, Id, text_of
+from trainops._compose.targets import Target, near_miss
+from trainops._documents.manifests import flatten
+from trainops._documents.origins import derive, origin_of, plain, position_of
+from trainops._documents.paths import Json, dig, map_at, put, without
+from trainops._documents.reader import Ambiguous, Parsed, parse_embedded
+from trainops._documents.scalars import Dialect
+from trainops._findings import InputError
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def apply_patch(build: Build, settings: Json, remember: bool = True) -> None:
+    if bool(settings.get("path")) == bool((settings.get("patch") or "").strip()):
+        bad_setting("a patch needs either `path` or `patch`", "give exactly one of the two", settings)
+    target = None if settings.get("target") is None else Target(build, settings["target"])
+    documents = _read(build, settings)
+    if documents and isinstance(documents[0], list) and dig(documents, 0, 0, "kind") is None:
+        if target is None:
+            bad_setting("a JSON patch needs a `target`", "add `target: {kind: ..., name: ...}`", settings)
+        if len(documents) > 1:
+            refuse("invalid-patch", "a JSON patch is one list", "join the documents, or list them apart", documents[1])
+        _apply_json(build, documents[0], target, remember)
+        return
+    patches = list(flatten(documents))
+    traced: list[Any] = []
+
+    def as_typed(number: int) -> Any:
+        if not traced:
+            traced.extend(flatten(_parse(build, settings, "kustomize", True).documents))
+        return traced[number]
+
+    if not patches:
+        build.warn("ignored-setting", "the patch is empty", "fill it in, or remove it", settings)
+    elif target and len(patches) > 1:
+        bad_setting("a patch with a `target` must be one document", "give each document its own entry", settings)
+    for number, patch in enumerate(patches):
+        if not isinstance(patch, dict):
+            refuse("invalid-patch", "a patch must be a map, or a list of operations", "use `path` for a file", patch)
+        patch = _with_null_annotations(patch, partial(as_typed, number))
+        slots = selected(build, target) if target else _named_by(build, patch)
+        build.grow(size_of(patch) * max(len(slots), 1))
+        for slot in slots:
+            _apply_merge(build, slot, patch, settings.get("options") or {}, target is not None or not remember)
+
+
+def apply_json_patch(build: Build, settings: Json) -> None:
+    if not dig(settings, "target", "name"):
+        bad_setting("`patchesJson6902` needs a `target` with a `name`", "add it, or move this to `patches`", settings)
+    apply_patch(build, settings, remember=False)
+
+
+def apply_merge_patch(build: Build, source: str) -> None:
+    is_inline = "\n" in source or source.lstrip()[:1] == "{"
+    apply_patch(build, {"patch" if is_inline else "path": source}, remember=False)
+
+
+def selected(build: Build, target: Target) -> list[int]:
+    slots = target.slots()
+    if not build.took_effect(build.site, bool(slots)):
+        message = f"the target `{target.describe()}` matches no object"
+        build.tolerate("unmatched-patch", message, target.suggestion(), build.site)
+    return slots
+
+
+def _parse(build: Build, settings: Json, dialect: Dialect, traced: bool) -> Parsed:
+    if settings.get("path"):
+        return (build.library.tracing if traced else build.library).load(build.file(settings["path"]), dialect)
+    if traced:
+        return parse_embedded(settings["patch"], build.site.file, dialect)
+    try:
+        return _parse_inline(plain(settings["patch"]), dialect)
+    except InputError:
+        return _parse(build, settings, dialect, True)  # to fail again, at the right line
+
+
+@lru_cache(maxsize=512)
+def _parse_inline(text: str, dialect: Dialect) -> Parsed:
+    documents, ambiguous = parse_embedded(text, "", dialect)
+    return Parsed(documents, [Ambiguous(UNPLACED, each.spelling) for each in ambiguous])
+
+
+def _read(build: Build, settings: Json) -> list[Any]:
+    parsed = _parse(build, settings, "kustomize", build.library.traced)
+    is_json_patch = dig(parsed.documents, 0, 0, "op") is not None
+    build.warn_of_scalars(parsed, as_boolean=is_json_patch)
+    if is_json_patch and parsed.ambiguous:  # kustomize reads these with its other parser
+        parsed = _parse(build, settings, "server", build.library.traced)
+    return parsed.documents
+
+
+def _with_null_annotations(patch: Json, as_typed: Callable[[], Json]) -> Json:
+    """Annotations are read as text, but in a patch an unquoted null removes one."""
+    annotations = map_at(patch, "metadata", "annotations")
+    if not any(value in _NULLS for value in annotations.values()):
+        return patch
+    traced = as_typed()["metadata"]["annotations"]
+    nulls = {key for key, value in traced.items() if (origin := origin_of(value)) and origin.spelling in _NULLS}
+    fresh = {key: None if key in nulls else value for key, value in annotations.items()}
+    return put(patch, ("metadata", "annotations"), fresh)  # type: ignore[no-any-return]
+
+
+def _named_by(build: Build, patch: Json) -> list[int]:
+    wanted = build.objects.identify(patch)
+    if not (wanted.kind and wanted.name and wanted.version):
+        help = "give it `apiVersion`, `kind` and `metadata.name`, or give its entry a `target`"
+        refuse("invalid-patch", "the patch does not say which object it is for", help, patch)
+    slots, at = build.objects.known_as(wanted), patch["metadata"]["name"]
+    if len(slots) > 1:
+        help = "give its entry a `target` that tells them apart"
+        refuse("failed-patch", f"several objects are or were called `{wanted.title}`", help, at)
+    if not slots:
+        build.lacking("unmatched-patch", f"there is no `{wanted.title}` to patch", _advice(build, wanted), at)
+    return slots
+
+
+def _advice(build: Build, wanted: Id) -> str:
+    for id in (
+        id for slot in build.objects.called(wanted.name) for id in build.visit(slot).ids if id.title == wanted.title
+    ):
+        if id[:2] != wanted[:2]:
+            return f"its `apiVersion` is `{id.group}/{id.version}`".replace("`/", "`")
+        if id.namespace != NO_NAMESPACE:
+            return f"its `namespace` is `{id.namespace}`; state that in the patch"
+    near = near_miss(build, "kind", wanted.kind) or near_miss(build, "name", wanted.name)
+    return f"did you mean `{near}`?" if near else "list it under `resources`, or remove the patch"
+
+
+def _apply_merge(build: Build, slot: int, patch: Json, options: Json, as_text: bool) -> None:
+    entry = build.visit(slot)
+    body, layout = entry.body, layout_of(build, entry.body)
+    if patch.get("$patch") == "replace" and not layout.native:
+        warn_of_replace(build, patch, "put the directive inside `spec`")
+        return
+    may_rename, may_retype = options.get("allowNameChange"), options.get("allowKindChange")
+    # The patch's own id only chooses the object.
+    fresh = without(patch, "apiVersion", *(() if may_retype else ("kind",)))
+    if isinstance(metadata := patch.get("metadata"), dict):
+        metadata = without(metadata, "namespace", *(() if may_rename else ("name",)))
+        fresh["metadata"] = _as_text(build, metadata, layout.native) if as_text else metadata
+    if not layout.native:
+        from trainops._compose.spellings import settled
+
+        body = settled(build, body, layout.node, blanks=not entry.reread)
+    merged = merge(build, body, fresh, layout)
+    if merged is GONE:
+        build.objects.remove(slot)
+        return
+    for path in (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")):
+        if dig(merged, *path) is None and (kept := dig(body, *path)) is not None:
+            merged = put(merged, path, kept)
+    build.objects.edit(slot, follow_links(build, slot, merged), bool(may_rename or may_retype), build.site)
+
+
+def _as_text(build: Build, metadata: Json, native: bool) -> Json:
+    """Under a `target`, kustomize turns the labels and annotations of a patch into text, nulls included."""
+    for holder in ("labels", "annotations"):
+        if holder not in metadata:
+            continue
+        pairs = {}
+        for key, value in map_at(metadata, holder).items():
+            if value is None and not native:
+                message = f'null does not remove `{key}` here: as in kustomize, it becomes the text "null"'
+                build.warn("misapplied-setting", message, "list the patch under `patches` with no `target`", key)
+                value = derive("null", key)
+            pairs[key] = derive(text_of(value), key) if isinstance(value, int | float) else value
+        if pairs or not native:
+            metadata = {**metadata, holder: pairs} if pairs else without(metadata, holder)
+    return metadata
+
+
+def _apply_json(build: Build, operations: list[Any], target: Target, remember: bool) -> None:
+    from trainops._compose.json_patch import Absent, apply_operations, check_operations
+
+    build.spend("work", len(operations) * 2)
+    check_operations(build, operations)
+    for slot in selected(build, target):
+        body = build.visit(slot).body
+        # kustomize keeps its notes in annotations, so patches have come to rely on the map being there.
+        if dig(body, "metadata", "annotations") is None:
+            body = put(body, ("metadata", "annotations"), {})
+        try:
+            body = apply_operations(build, body, operations)
+        except InputError as error:
+            if not (isinstance(error, Absent) and slot in build.spoiled):
+                found = error.findings[0]
+                title = build.objects.slots[slot].original.title
+                build.report(found._replace(message=f"the patch does not fit `{title}`: {found.message}"))
+            build.spoiled.add(slot)
+            return
+        if not isinstance(body, dict) or not all(build.objects.identify(body)[1:]):
+            help = "keep `apiVersion`, `kind` and `metadata.name`"
+            refuse("failed-patch", "the patch leaves something that is not an object", help, position_of(operations))
+        build.objects.set(slot, build.objects.slots[slot]._replace(links=(), reread=True))
+        build.objects.edit(slot, tidy(body), remember, build.site)
+
+
+def tidy(body: Json) -> Json:
+    """An object's annotations are text, and an empty map of them is dropped."""
+    metadata = body["metadata"]
+    annotations = metadata.get("annotations", "")
+    if annotations is None or annotations == {}:
+        return {**body, "metadata": without(metadata, "annotations")}
+    if not isinstance(annotations, dict) or all(isinstance(value, str) for value in annotations.values()):
+        return body
+    texts = {
+        key: value if isinstance(value, str | dict | list) else derive("null" if value is None else text_of(value), key)
+        for key, value in annotations.items()
+    }
+    return {**body, "metadata": {**metadata, "annotations": texts}}
