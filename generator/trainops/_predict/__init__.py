@@ -1,0 +1,1 @@
+"""What the cluster does with an object: Trainer, then JobSet, Job and Pod."""

@@ -1,0 +1,1 @@
+"""What Kubernetes demands of its own kinds, beyond their schemas."""

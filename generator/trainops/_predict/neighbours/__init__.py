@@ -1,0 +1,1 @@
+"""What the Training Operator, the MPI Operator, Katib and Kubeflow Pipelines make of their objects."""

@@ -1,0 +1,1 @@
+"""Katib Experiments, and the trials that they run."""

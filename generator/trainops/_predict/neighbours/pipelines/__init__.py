@@ -1,0 +1,1 @@
+"""Compiled Kubeflow pipelines, as a PipelineVersion holds them."""

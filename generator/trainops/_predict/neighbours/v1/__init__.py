@@ -1,0 +1,1 @@
+"""Jobs of the Training Operator (v1) and the MPI Operator."""
