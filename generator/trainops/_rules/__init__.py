@@ -1,0 +1,1 @@
+"""The rules, and the settings and waivers that govern them."""

@@ -1,0 +1,1 @@
+"""Custom policy in Kubernetes' own format: ValidatingAdmissionPolicy and its binding."""

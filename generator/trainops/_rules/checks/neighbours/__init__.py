@@ -1,0 +1,1 @@
+"""What Katib and Kubeflow Pipelines need to find on the cluster."""

@@ -1,0 +1,1 @@
+"""What goes wrong when Argo CD applies the objects."""

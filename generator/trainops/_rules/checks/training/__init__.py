@@ -1,0 +1,1 @@
+"""Jobs that get their pods, and then do not train as their author meant."""

@@ -1,0 +1,46 @@
+"""The rules' pages, as `explain` and docs/rules.md show them."""
+
+from __future__ import annotations
+
+from trainops._rules.registry import page, rule_names, rules
+
+_PREFACE = """# Rules
+
+`trainops explain RULE` prints one of these pages, and `make docs` writes this file from them.
+[Policy](policy.md) says how to set a rule's severity and options, and how to waive a finding.
+A rule that is `off` is house policy: it runs once it is configured, and is then an error.
+Where some cases have another severity than the default, the page says which.
+
+The examples are laid over a small project: cluster `gpu` (Kubernetes 1.34, Trainer 2.3), a platform overlay with the
+ClusterTrainingRuntime `torch-distributed`, and overlay `team`, which lists `objects.yaml`. A comment that is just a
+path starts another file; for a project, cluster, policy or kustomization file, only the keys that differ are shown.
+"""
+
+
+def summary(name: str) -> str:
+    return " ".join(page(name).partition("\n\n")[0].split())
+
+
+def level(name: str) -> str:
+    """The rule's default. For a rule without a function, the second paragraph of its page says so."""
+    if rule := rules().get(name):
+        return "off" if rule.house else rule.severity
+    return "warning" if page(name).split("\n\n")[1].startswith("A warning") else "error"
+
+
+def full_page(name: str) -> str:
+    rule = rules().get(name)
+    if rule is None:
+        return page(name)
+    lines = [
+        f"- `{option}`{' (required)' if option in rule.required else ''}: {shape.get('description', '')}"
+        for option, shape in rule.options.items()
+    ]
+    first, _, rest = page(name).partition("\n\n")
+    return "\n\n".join([f"{first}\nDefault: {level(name)}.", rest, *(["Options:", "\n".join(lines)] if lines else [])])
+
+
+def manual() -> str:
+    rows = (f"| [`{name}`](#{name}) | {level(name)} | {summary(name)} |\n" for name in rule_names())
+    pages = (f"\n## {name}\n\n{full_page(name)}\n" for name in rule_names())
+    return f"{_PREFACE}\n| Rule | Default | Finds |\n| --- | --- | --- |\n{''.join(rows)}{''.join(pages)}"
