@@ -1,0 +1,1 @@
+"""The files under `manifests/`: their names, their bytes, and putting them on disk."""

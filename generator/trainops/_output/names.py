@@ -1,0 +1,55 @@
+"""Names of generated files: portable to every file system, and distinct even where case is ignored."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from trainops._documents.resources import Identity
+from trainops._project.model import Pair
+
+_LONGEST = 100
+_RESERVED_ON_WINDOWS = r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)"
+
+
+@lru_cache(maxsize=256)
+def portable(text: str, longest: int = _LONGEST, allowed: str = "-a-z0-9.") -> str:
+    """`text` if it is safe as a name. Otherwise what is safe of it, and a hash that keeps it distinct."""
+    safe = re.sub(f"[^{allowed}]+", "-", text.lower()).strip("-.")
+    if safe == text and safe and len(safe) <= longest and not re.match(_RESERVED_ON_WINDOWS, safe):
+        return safe
+    import hashlib
+    import unicodedata
+
+    # macOS may hand back an accented folder name decomposed.
+    if (composed := unicodedata.normalize("NFC", text)) != text:
+        return portable(composed, longest, allowed)
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return f"{safe.replace('.', '-')[: longest - 9].rstrip('-')}-{digest}".lstrip("-")
+
+
+def pair_folder(output: str, pair: Pair) -> str:
+    return f"{output}/clusters/{portable(pair.cluster)}/{portable(pair.overlay)}"
+
+
+def argocd_file(output: str, pair: Pair, kind: str) -> str:
+    return f"{output}/argocd/{kind.lower()}-{portable(pair.cluster)}_{portable(pair.overlay)}.yaml"
+
+
+def file_stem(identity: Identity) -> str:
+    """The start of an object's file name: all that stands before a `_` or the suffix."""
+    return portable(f"{identity.kind.lower()}-{identity.name}")
+
+
+def file_names(identities: Sequence[Identity]) -> list[str]:
+    """`<kind>-<name>.yaml`, with the namespace, and then a hash of the whole identity, only where two would clash."""
+    names = list(map(file_stem, identities))
+    for qualifier in (lambda each: each.namespace or "cluster", "/".join):
+        uses = Counter(names)
+        names = [
+            name if uses[name] == 1 else f"{name}_{portable(qualifier(each), 63)}"
+            for name, each in zip(names, identities, strict=True)
+        ]
+    return [f"{name}.yaml" for name in names]

@@ -1,0 +1,1 @@
+"""Compose each overlay, index each cluster, then predict and check each overlay against that index."""

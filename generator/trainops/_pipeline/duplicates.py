@@ -1,0 +1,44 @@
+"""Objects that two overlays emit for one cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from trainops._documents.files import is_within, join
+from trainops._documents.origins import position_of
+from trainops._documents.paths import list_at
+from trainops._documents.resources import Resource
+from trainops._findings import Finding, Position
+from trainops._pipeline.indexing import ClusterIndex
+from trainops._pipeline.workspace import Workspace
+from trainops._project.model import Pair
+
+_NAME = ("metadata", "name")
+
+
+def contested(workspace: Workspace, pair: Pair, index: ClusterIndex) -> Iterator[tuple[Resource, Finding]]:
+    """A newcomer does not hold up the overlay that has been generating an object."""
+    for identity, resource in workspace.composed(pair).objects.items() if index.rivals else ():
+        overlays, incumbent = index.rivals.get(identity), index.incumbents.get(identity)
+        if not overlays or incumbent == pair.overlay:
+            continue
+        names = " and ".join(f"`{name}`" for name in overlays[:3]) + (" and more" if overlays[3:] else "")
+        message = f"{identity.kind} `{identity.name}` is emitted by overlays {names}, and Argo CD lets one own it"
+        help = f"leave it to {f'`{incumbent}`' if incumbent else 'one of them'}, or give this one a name of its own"
+        position = resource.position(_NAME) or workspace.overlays[pair].position
+        if incumbent:
+            position = _included_at(workspace, pair, position)
+        yield resource, Finding("duplicate-object", message, help, position, field="metadata.name")
+
+
+def _included_at(workspace: Workspace, pair: Pair, defined: Position) -> Position:
+    """For an object from a shared base, the line to edit is the one that includes the base."""
+    folder = workspace.overlays[pair].path
+    if is_within(defined.file, folder):
+        return defined
+    for path in workspace.composed(pair).composition.files:
+        if path.lower().startswith(join(folder, "kustomization").lower()):
+            for entry in list_at(workspace.library.tracing.load(path).documents, 0, "resources"):
+                if is_within(defined.file, join(folder, entry)):
+                    return position_of(entry) or defined
+    return defined
