@@ -1,0 +1,63 @@
+"""A review as JSON. Keys may be added; none is ever removed or changed within a version."""
+
+from __future__ import annotations
+
+import json
+
+from trainops._documents.paths import Json
+from trainops._report.json_format import finding_json
+from trainops._review.model import Job, Place, Review, Shared
+
+
+def review_json(review: Review) -> str:
+    document = {
+        "version": 1,
+        "base": {"revision": review.revision, "commit": review.commit, "from": review.before},
+        "started": list(map(_job, review.started)),
+        "pruned": list(map(_job, review.pruned)),
+        "refused": [place_json(place) | {"reason": reason} for place, reason in review.refused.items()],
+        "kept": list(map(place_json, review.kept)),
+        "held": [
+            pair._asdict() | {"reason": reason, "wouldStart": [*map(_job, start)], "wouldRemove": [*map(_job, prune)]}
+            for pair, reason, start, prune in review.held
+        ],
+        "gpus": [
+            pair._asdict() | {"queue": queue or None, "before": before, "after": after}
+            for pair, queue, before, after in review.gpus
+        ],
+        "findings": list(map(finding_json, review.findings)),
+        "runtimeEdits": [place_json(place) | {"effect": effect} for place, effect in review.effects.items()],
+        "removedRuntimes": list(map(place_json, review.removed_runtimes)),
+        "releases": [{"cluster": name, "before": old, "after": new} for name, (old, new) in review.releases.items()],
+        "added": [
+            place_json(place) | {"replaces": review.replaced[place].title if place in review.replaced else None}
+            for place in review.added
+        ],
+        "removed": list(map(place_json, review.removed)),
+        "moved": [place_json(place) | {"from": source.overlay} for place, source in review.moved],
+        "objects": list(map(_shared, review.objects)),
+        "pods": list(map(_shared, review.pods)),
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def place_json(place: Place) -> Json:
+    (cluster, overlay), namespace = place.pair, place.identity.namespace
+    return {
+        "cluster": cluster or None,
+        "overlay": overlay or None,
+        "namespace": namespace or None,
+        "object": place.title,
+    }
+
+
+def _job(job: Job) -> Json:
+    return place_json(job.place) | {"queue": job.queue or None, "gpus": job.gpus, "note": job.note or None}
+
+
+def _shared(shared: Shared) -> Json:
+    changes = [
+        {"field": field, "before": json.loads(before or "null"), "after": json.loads(after or "null")}
+        for field, before, after in shared.changes
+    ]
+    return {"affected": list(map(place_json, shared.places)), "changes": changes}

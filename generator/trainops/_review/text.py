@@ -1,0 +1,41 @@
+"""A review for the terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from trainops._report.text import SourceLines, format_findings, paint, printable
+from trainops._review.model import Review
+from trainops._review.outline import Section, basis, headline, sections
+
+_TONES = {"@": "dim", "-": "error", "+": "good"}
+
+
+def review_text(review: Review, source: SourceLines, colour: bool) -> str:
+    lines = [paint(headline(review), "error" if review.fails else "bold", colour), _bare(basis(review))]
+    for section in sections(review):
+        lines += ["", *_section(section, source, colour)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _bare(words: str) -> str:
+    return printable(words.replace("`", ""))
+
+
+def _section(section: Section, source: SourceLines, colour: bool) -> Iterator[str]:
+    yield paint(section.title, section.tone, colour)
+    yield from (paint(f"  {line}", "dim", colour) for line in textwrap.wrap(section.remark, 110))
+    yield from (f"  - {_bare(item)}" for item in section.items)
+    yield from _table([list(map(_bare, row)) for row in section.table])
+    if section.findings:
+        yield format_findings(section.findings, source, colour).rstrip("\n")
+    for heading, lines in section.blocks:
+        yield f"  * {_bare(heading)}"
+        yield from (f"    {paint(printable(line), _TONES[line[0]], colour)}" for line in lines)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "".join(f"  {cell:{'<' if at < len(row) - 3 else '>'}{widths[at]}}" for at, cell in enumerate(row))
