@@ -1,0 +1,1 @@
+"""Cluster access, and local runs: all that reaches beyond the files."""

@@ -1,0 +1,1 @@
+"""Reads a live cluster, and asks its API server for verdicts."""

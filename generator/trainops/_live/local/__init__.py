@@ -1,0 +1,1 @@
+"""Runs the pods of a TrainJob as processes of this machine."""
