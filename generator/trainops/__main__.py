@@ -1,0 +1,3 @@
+from trainops._cli.main import run
+
+run()

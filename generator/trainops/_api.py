@@ -1,0 +1,95 @@
+"""The public functions. They take and give plain data, so that the types inside are free to change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from trainops._documents.library import Library
+from trainops._documents.versions import Version, parse_version
+from trainops._findings import Finding, InputError, UsageError
+from trainops._pipeline import building, generating, loose
+from trainops._pipeline.judging import Judge
+from trainops._pipeline.rendering import rendered
+from trainops._project.loading import find_root
+from trainops._report.json_format import finding_json, report_json
+from trainops._report.report import group, make_report
+
+PathName = str | os.PathLike[str]
+
+
+class Error(Exception):
+    """A function could not give its result. `findings` says why, as in a JSON report; it is empty for a bad call."""
+
+    def __init__(self, message: str, findings: Iterable[dict[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.findings = list(findings)
+
+
+def generate(project: PathName = ".", *, check: bool = False, base: str | None = None) -> dict[str, Any]:
+    """As `trainops generate --format json`: the report, with `ok` in place of the exit status."""
+    with _public_errors():
+        try:
+            result = generating.generate(find_root(os.fspath(project)), check, base, jobs=1)
+        except InputError as error:
+            return report_json(make_report(error.findings)) | {"changes": [], "held": [], "ok": False}
+        return report_json(result.report) | result.summary | {"ok": not result.failed}
+
+
+def validate(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> dict[str, Any]:
+    """As `trainops validate PATH... --format json`: the report, with `ok` in place of the exit status."""
+    with _public_errors():
+        judge = _judged(paths, trainer, kubernetes)
+        report = make_report(judge.findings, (), judge.not_checked)
+        return report_json(report) | {"ok": not report.fails()}
+
+
+def build(folder: PathName, *, trainer: str | None = None) -> list[dict[str, Any]]:
+    """As `trainops build`: the objects of one kustomization."""
+    with _public_errors():
+        _, composition = building.build(os.fspath(folder), trainer=_version(trainer))
+        if errors := [finding for finding in composition.findings if finding.severity == "error"]:
+            raise InputError(*errors)
+        return [_unshared(each.body) for each in composition.resources]
+
+
+def render(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> list[dict[str, Any]]:
+    """As `trainops render`: the objects that Trainer will create."""
+    with _public_errors():
+        objects, obstacles = rendered(_judged(paths, trainer, kubernetes))
+        if obstacles:
+            raise InputError(*obstacles)
+        return [_unshared(each.body) for each in objects]
+
+
+def _judged(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> Judge:
+    cluster = loose.loose_cluster(_version(kubernetes), _version(trainer))
+    names = [os.fspath(path) for path in paths]
+    return loose.judge_loose(loose.load(Library(loose.LooseFiles()), names, cluster), cluster)
+
+
+def _version(text: str | None) -> Version | None:
+    version = parse_version(text) if isinstance(text, str) else None
+    if text is not None and version is None:
+        raise UsageError(f"{text!r} is not a release; give a string such as '2.3'")
+    return version
+
+
+def _unshared(value: Any) -> Any:
+    """Documents share their parts, and a caller may edit one."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
+
+
+@contextmanager
+def _public_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        findings: tuple[Finding, ...] = group(error.findings)
+        raise Error(f"{InputError(*findings)}", map(finding_json, findings)) from None
+    except UsageError as error:
+        raise Error(f"{error}") from None

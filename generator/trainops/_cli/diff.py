@@ -1,0 +1,43 @@
+"""Show what the working tree's sources, composed afresh, change in objects and pods since a git revision."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from trainops._cli import options
+from trainops._cli.reporting import progress_line, source_lines, wants_colour
+from trainops._findings import InputError
+from trainops._project.loading import find_root
+from trainops._report.report import group
+from trainops._review.diffing import diff
+from trainops._review.json_format import review_json
+from trainops._review.markdown import failure_markdown, review_markdown
+from trainops._review.text import review_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", required=True, help="the git revision to compare with")
+    parser.add_argument("--format", choices=("text", "markdown", "json"), default="text", help="default: text")
+    options.add_selection(parser)
+    parser.set_defaults(findings_to_stdout=True)
+    parser.epilog = "exit status: 0 fine; 1 the change introduces errors or refused updates; 2 could not run"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = find_root(arguments.project)
+    try:
+        with progress_line() as progress:
+            review, workspace = diff(
+                root, arguments.base, arguments.cluster, arguments.overlay, arguments.jobs, progress
+            )
+    except InputError as error:
+        if arguments.format != "markdown":
+            raise
+        sys.stdout.write(failure_markdown(group(error.findings)))
+        return 1
+    if arguments.format == "text":
+        sys.stdout.write(review_text(review, source_lines(workspace.library), wants_colour(sys.stdout)))
+    else:
+        sys.stdout.write(review_json(review) if arguments.format == "json" else review_markdown(review))
+    return int(review.fails)

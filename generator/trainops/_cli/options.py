@@ -1,0 +1,38 @@
+"""Flags that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+
+from trainops._documents.versions import Version, parse_version
+from trainops._report.formats import FORMATS
+
+
+def version(text: str) -> Version:
+    if (parsed := parse_version(text)) is None:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a release; write it as 2.3 or v1.34.3")
+    return parsed
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number above zero")
+    return int(text)
+
+
+def add_releases(parser: argparse.ArgumentParser) -> None:
+    for product in ("Trainer", "Kubernetes"):
+        help = f"the {product} release (default: the newest known)"
+        parser.add_argument(f"--{product.lower()}", type=version, metavar="V", help=help)
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, default="text", help="how findings are printed (default: text)")
+    parser.set_defaults(findings_to_stdout=True)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    for side in ("cluster", "overlay"):
+        help = f"only this {side}; * matches, and the flag may be repeated"
+        parser.add_argument(f"--{side}", action="append", default=[], metavar="NAME", help=help)
+    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="processes to use (default: one a core)")

@@ -1,0 +1,145 @@
+"""Work with the admission policies under policies/. `policy test` runs the cases of every PolicyTest there."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trainops._cli.reporting import wants_colour
+from trainops._documents.patterns import matches
+from trainops._documents.resources import Fault, Resource
+from trainops._findings import Finding, InputError, UsageError, did_you_mean
+from trainops._pipeline.admitting import made_from
+from trainops._pipeline.predicting import TRAIN_JOB, predict
+from trainops._pipeline.settling import settle
+from trainops._pipeline.workspace import Workspace, open_workspace
+from trainops._predict.workload import Target
+from trainops._project.loading import find_root
+from trainops._report.text import listed, paint, printable
+from trainops._rules.admission.cases import Case, Outcome, bad_test, outcome, read_cases
+from trainops._rules.admission.policies import Policies
+from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
+from trainops._schema.check import check_object
+
+_GOT = {
+    "pass": "it passes",
+    "fail": "it fails",
+    "warn": "it gets a warning",
+    "error": "the policy cannot be evaluated",
+    "skip": "the policy does not apply to it",
+    "unknown": "the verdict is not known",
+}
+
+
+class _Result(NamedTuple):
+    policy: str
+    case: Case
+    outcome: Outcome
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    test = parser.add_subparsers(dest="action", required=True).add_parser("test", help="run pass and fail cases")
+    test.add_argument("policies", nargs="*", metavar="POLICY", help="only this policy's cases; * matches")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    workspace = open_workspace(find_root(arguments.project))
+    policies: Policies = workspace.admission or Policies()
+    tests = _chosen(workspace.project.policy.tests, arguments.policies)
+    if policies.policies and not tests:
+        raise UsageError("policies/ holds no PolicyTest; add one, as docs/admission-policies.md shows")
+    results: list[_Result] = []
+    findings: list[Finding] = []
+    for test in tests:
+        try:
+            results += _run_test(workspace, policies, test)
+        except InputError as error:
+            findings += error.findings
+    if findings:
+        raise InputError(*findings)
+    colour = wants_colour(sys.stdout)
+    for result in results:
+        print(*_lines(result, colour), sep="\n")
+    untested = {policy.source.name for policy in policies.policies} - {result.policy for result in results}
+    if untested and not arguments.policies:
+        print(paint(f"no cases: {listed(sorted(untested), 20)}", "dim", colour))
+    failed = sum(not result.outcome.meets(result.case) for result in results)
+    print(f"{len(results) - failed:,} passed, {failed:,} failed" if results else "policies/ has no admission policy")
+    return int(failed > 0)
+
+
+def _chosen(tests: tuple[Resource, ...], patterns: list[str]) -> list[Resource]:
+    names = [f"{test.body['policy']}" for test in tests]
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names):
+            hint = did_you_mean(pattern, names, "leave the name out to run them all")
+            raise UsageError(f"no PolicyTest is for `{pattern}`; {hint}")
+    return [test for test, name in zip(tests, names, strict=True) if any(matches(name, p) for p in patterns or "*")]
+
+
+def _run_test(workspace: Workspace, policies: Policies, test: Resource) -> Iterator[_Result]:
+    by_name = {policy.source.name: policy for policy in policies.policies}
+    name = f"{test.body['policy']}"
+    if name not in by_name:
+        help = did_you_mean(name, by_name, "add the policy, or remove this test")
+        raise bad_test(test, ("policy",), f"`policies/` has no ValidatingAdmissionPolicy named `{name}`", help)
+    policy, schemas = by_name[name], _schemas(workspace, test)
+    for case in read_cases(test, workspace.library, lambda each: settle(each, schemas, "default")):
+        for each in filter(None, (case.subject, case.previous, *case.given.values())):
+            # A case may leave out what its policy does not read, but a misspelt field would make it prove nothing.
+            faults = [f for f in check_object(schemas, each) if f.severity != "warning" and f.rule != "missing-field"]
+            if faults:
+                raise InputError(*(_placed(fault, case) for fault in faults))
+        made = _made_of(case, Policies((policy,)), schemas)
+        yield _Result(name, case, outcome(policy, policies.others, case, made, schemas))
+
+
+def _schemas(workspace: Workspace, test: Resource) -> Schemas:
+    name = test.body.get("cluster")
+    if name is None:
+        return next(iter(workspace.schemas.values()), None) or schemas_for(NEWEST_KUBERNETES, NEWEST_TRAINER)
+    if name not in workspace.schemas:
+        help = did_you_mean(f"{name}", workspace.schemas, "name one of clusters/, or leave the key out")
+        raise bad_test(test, ("cluster",), f"there is no cluster `{name}`", help)
+    return workspace.schemas[name]
+
+
+def _made_of(case: Case, policies: Policies, schemas: Schemas) -> list[Resource]:
+    """The JobSet, Jobs and Pods of a TrainJob whose runtime is given."""
+    has_runtime = any(each.kind.endswith("TrainingRuntime") for each in case.given)
+    if (case.subject.group, case.subject.kind) != TRAIN_JOB or not has_runtime:
+        return []
+    faults = [fault for each in (case.subject, *case.given.values()) for fault in check_object(schemas, each)]
+    workload = None
+    if all(fault.severity == "warning" for fault in faults):
+        faults[:], workload = predict(
+            case.subject, Target(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
+        )
+    if workload is None or not workload.objects:
+        if errors := [_placed(fault, case) for fault in faults if fault.severity != "warning"]:
+            raise InputError(*errors)
+        at = case.subject.position(("spec", "runtimeRef")) or case.position
+        raise InputError(Finding("invalid-policy", "the job names no runtime that is `given`", "correct it", at))
+    return list(made_from(policies, workload))
+
+
+def _placed(fault: Fault, case: Case) -> Finding:
+    return Finding(
+        fault.rule, fault.message, fault.help, fault.subject.position(fault.path, fault.on_key) or case.position
+    )
+
+
+def _lines(result: _Result, colour: bool) -> Iterator[str]:
+    policy, case, found = result
+    met = found.meets(case)
+    mark = paint("ok  ", "good", colour) if met else paint("FAIL", "error", colour)
+    yield f"{mark}  {printable(f'{policy}: {case.name}')}"
+    if not met:
+        if found.verdict == case.expect:
+            problem = f"no message has `{case.message}`"
+        else:
+            problem = f"expected `{case.expect}`, but {_GOT[found.verdict]}"
+        yield f"      {printable(f'{case.position}: {problem}')}"
+        yield from (f"      {printable(message)}" for message in found.messages)

@@ -1,0 +1,67 @@
+"""Write JSON Schemas for editors, and an `openapi` file with which stock kustomize merges custom kinds by key."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+
+from trainops._cli import options
+from trainops._documents.files import WorkTree
+from trainops._documents.paths import Json, dig
+from trainops._findings import UsageError, did_you_mean
+from trainops._project import shapes
+from trainops._project.loading import find_root, load_project
+from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
+from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    export = actions.add_parser("export", help="write the files", description=__doc__)
+    export.add_argument("folder", nargs="?", default="schemas", metavar="DIR", help="where to write (default: schemas)")
+    options.add_releases(export)
+    export.add_argument("--cluster", metavar="NAME", help="take the releases and CRDs of this cluster of the project")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = _files(_chosen_schemas(arguments))
+    for name, content in files.items():
+        path = os.path.join(arguments.folder, *name.split("/"))
+        os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
+        with open(path, "w", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps(content, separators=(",", ":"), sort_keys=True) + "\n")
+    print(f"wrote {len(files)} files to {arguments.folder}")
+    return 0
+
+
+def _chosen_schemas(arguments: argparse.Namespace) -> Schemas:
+    if arguments.cluster is None:
+        return schemas_for(arguments.kubernetes or NEWEST_KUBERNETES, arguments.trainer or NEWEST_TRAINER)
+    project = load_project(WorkTree(find_root(arguments.project)))
+    clusters = {cluster.name: cluster for cluster in project.clusters}
+    if (cluster := clusters.get(arguments.cluster)) is None:
+        hint = did_you_mean(arguments.cluster, clusters, f"there are: {', '.join(clusters)}")
+        raise UsageError(f"no cluster is named `{arguments.cluster}`; {hint}")
+    kubernetes, trainer = arguments.kubernetes or cluster.kubernetes, arguments.trainer or cluster.trainer
+    return schemas_for(kubernetes, trainer, cluster.kueue, cluster.crds)
+
+
+def _files(schemas: Schemas) -> dict[str, Json]:
+    kinds, own = list(schemas.kinds()), _own_shapes()
+    files = {
+        "objects.json": any_kind_schema(kinds, {(shapes.API_VERSION, kind): shape for kind, shape in own.items()}),
+        "kustomize-openapi.json": kustomize_openapi(kinds),
+    }
+    for name, shape in own.items():
+        files[f"trainops/{name.lower()}_v1.json"] = {"$schema": DIALECT, "title": name, **shape}
+    for kind in kinds:
+        if kind.custom:
+            files[f"{kind.group}/{kind.kind.lower()}_{kind.api_version.rpartition('/')[2]}.json"] = kind_schema(kind)
+    return files
+
+
+def _own_shapes() -> dict[str, Json]:
+    """The shapes of whole documents, by kind."""
+    documents = (shape for shape in vars(shapes).values() if isinstance(shape, dict))
+    return {kinds[0]: shape for shape in documents if (kinds := dig(shape, "properties", "kind", "enum"))}

@@ -1,0 +1,130 @@
+"""Check the project, or else the files named, and write nothing. A folder that holds a kustomization is built first."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from trainops._cli import options
+from trainops._cli.cluster import add_connection
+from trainops._cli.reporting import print_report, progress_line, source_lines
+from trainops._documents.library import Library
+from trainops._findings import Finding, UsageError
+from trainops._report.report import Report, make_report
+from trainops._report.text import counted
+
+if TYPE_CHECKING:
+    from trainops._live.cluster.asking import Batch
+    from trainops._pipeline.evaluation import Evaluation
+    from trainops._pipeline.workspace import Workspace
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders, or - (default: the project)")
+    options.add_releases(parser)
+    help = "what is on the cluster now: the files are judged as updates of it"
+    parser.add_argument("--previous", action="append", metavar="PATH", help=help)
+    parser.add_argument("--strict", action="store_true", help="warnings fail the run too")
+    help = "record the project's findings in policies/baseline.yaml, so that only new ones fail"
+    parser.add_argument("--write-baseline", action="store_true", help=help)
+    help = "also have the API server of --context judge every object, Job and Pod, by dry run"
+    parser.add_argument("--server", action="store_true", help=help)
+    add_connection(parser, required=False)
+    options.add_selection(parser)
+    options.add_format(parser)
+    parser.epilog = f"With files, --cluster lends them that cluster's objects and policy. {parser.epilog}"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.server and not arguments.context:
+        raise UsageError("--server needs --context NAME: the current context is never assumed")
+    if not arguments.server and (arguments.context or arguments.kubeconfig):
+        raise UsageError(f"--{'context' if arguments.context else 'kubeconfig'} goes with --server; add that")
+    if arguments.server and arguments.write_baseline:
+        raise UsageError("--write-baseline records what is found without a cluster; leave out --server")
+    report = _files(arguments) if arguments.paths else _project(arguments)
+    return int(report.fails(arguments.strict))
+
+
+def _project(arguments: argparse.Namespace) -> Report:
+    from trainops._pipeline.evaluation import Request, evaluate, select_pairs
+    from trainops._pipeline.workspace import open_workspace
+    from trainops._project.loading import find_root
+
+    if flag := next((name for name in ("trainer", "kubernetes", "previous") if getattr(arguments, name)), None):
+        remedy = "use `generate --check --base REF`" if flag == "previous" else "a project has it in clusters/"
+        raise UsageError(f"--{flag} goes with files to check; {remedy}")
+    workspace = open_workspace(find_root(arguments.project))
+    pairs = select_pairs(workspace, arguments.cluster, arguments.overlay)
+    if arguments.write_baseline and pairs is not None:
+        raise UsageError("--write-baseline records the whole project; leave out --cluster and --overlay")
+    workspace.lenient |= arguments.write_baseline
+    if arguments.server:
+        evaluation = _with_server(arguments, workspace)
+    else:
+        with progress_line() as progress:
+            evaluation = evaluate(workspace, Request(pairs, jobs=arguments.jobs, progress=progress))
+    findings, waived = evaluation.findings, evaluation.waived
+    if arguments.write_baseline:
+        from trainops._pipeline.baseline import write_baseline
+
+        findings, waived, path, count = write_baseline(workspace, evaluation)
+        print(f"{path}: recorded {counted(count, 'finding')}", file=sys.stderr)
+    report = make_report(findings, waived, evaluation.not_checked)
+    print_report(report, arguments.format, source_lines(workspace.library), workspace.root)
+    return report
+
+
+def _files(arguments: argparse.Namespace) -> Report:
+    from trainops._cli.loose import judge_files
+
+    if arguments.write_baseline or arguments.overlay:
+        raise UsageError(f"{'--overlay' if arguments.overlay else '--write-baseline'} is for a project; name no files")
+    library, judge, lender = judge_files(arguments, arguments.previous)
+    if arguments.server:
+        from trainops._live.cluster.asking import Batch
+
+        _ask_server(arguments, [Batch(judge, judge.context.resources, judge.workloads)], judge.findings)
+    libraries: list[Library] = [library]
+    report = make_report(judge.findings, (), judge.not_checked)
+    if lender:
+        from trainops._rules.waivers import Waivers
+
+        report = make_report(*Waivers(lender.project.policy).sift(judge.findings), judge.not_checked)
+        libraries.append(lender.library)
+    print_report(report, arguments.format, source_lines(*libraries), os.curdir)
+    return report
+
+
+def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> Evaluation:
+    from trainops._live.cluster.asking import batch_of, cluster_for, whole
+    from trainops._pipeline.evaluation import Request, evaluate, select_pairs
+    from trainops._rules.waivers import Waivers
+
+    pairs = select_pairs(workspace, [cluster_for(workspace, arguments.context, arguments.cluster)], arguments.overlay)
+    with progress_line() as progress:
+        evaluation = evaluate(workspace, Request(pairs, jobs=1, progress=progress, inspect=whole))
+    batches = [batch_of(verdict.inspected) for verdict in evaluation.verdicts.values()]
+    _ask_server(arguments, batches, evaluation.findings)
+    standing, waived = Waivers(workspace.project.policy).sift(
+        each for batch in batches for each in batch.judge.findings
+    )
+    return evaluation._replace(
+        findings=evaluation.findings + standing,
+        waived=evaluation.waived + waived,
+        not_checked=evaluation.not_checked.union(*(batch.judge.not_checked for batch in batches)),
+    )
+
+
+def _ask_server(arguments: argparse.Namespace, batches: Sequence[Batch], known: Sequence[Finding]) -> None:
+    from trainops._live.cluster.asking import ask
+    from trainops._live.cluster.server import connected
+
+    with connected(arguments.context, arguments.kubeconfig, arguments.request_timeout) as server:
+        accepted, refused, undecided = ask(server, batches, known)
+    print(
+        f"dry run on {server.url}: {accepted:,} accepted, {refused:,} refused, {undecided:,} undecided", file=sys.stderr
+    )
