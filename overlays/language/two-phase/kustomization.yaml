@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - runtime.yaml
+  - job.yaml
+  - claims.yaml
+configMapGenerator:
+  - name: two-phase
+    files: [phase.py]

@@ -1,0 +1,30 @@
+# XGBoost: rank 0 runs the tracker, at the DMLC_* address that Trainer sets. Needs Trainer 2.2.
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: ClusterTrainingRuntime
+metadata:
+  name: xgboost-distributed
+  labels:
+    trainer.kubeflow.org/framework: xgboost
+spec:
+  mlPolicy:
+    numNodes: 1
+    xgboost: {}
+  template:
+    spec:
+      replicatedJobs:
+        - name: node
+          template:
+            metadata:
+              labels:
+                trainer.kubeflow.org/trainjob-ancestor-step: trainer
+            spec:
+              template:
+                spec:
+                  containers:
+                    - name: node
+                      image: ghcr.io/kubeflow/trainer/xgboost-runtime:v2.3.0
+                      volumeMounts:
+                        - {name: shm, mountPath: /dev/shm}
+                  volumes:
+                    - name: shm
+                      emptyDir: {medium: Memory}
