@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TEST_BIN := .venv-test/bin
+# The programs that tests compare against. They come from conda-forge, through micromamba.
+TOOLS := kustomize=5.8 etcd kubernetes-server=1.34 kubernetes-client=1.34 conftest actionlint jq lua
+
+.PHONY: generate check test lint docs tools bench
+
+generate: .venv/ready ## write manifests/
+	@$(BIN)/trainops generate
+
+check: .venv/ready ## what a pull request runs; BASE=origin/main also judges changes as updates
+	@$(BIN)/trainops generate --check $(if $(BASE),--base '$(BASE)')
+	@$(BIN)/trainops policy test
+
+test: .venv-test/ready
+	$(TEST_BIN)/pytest -n auto --dist loadfile $(ARGS)
+
+lint: .venv-test/ready
+	$(TEST_BIN)/ruff check .
+	$(TEST_BIN)/ruff format --check .
+	$(TEST_BIN)/mypy
+
+docs: .venv/ready ## write docs/rules.md from the rules' own pages
+	$(BIN)/trainops explain --all > docs/rules.md
+
+tools:
+	micromamba create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge $(TOOLS)
+
+bench: .venv/ready
+	$(BIN)/python scripts/bench.py $(ARGS)
+
+.venv-test/ready: EXTRAS := [test,lint,cluster,migrate]
+.venv/ready .venv-test/ready: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	@touch $@
