@@ -27,6 +27,13 @@ def test_a_refused_job_has_no_later_faults():
     assert verdicts(predict(text)) == [("reserved-env", "rejected")]
 
 
+def test_a_job_that_only_a_misspelt_patch_names_has_no_pods_for_rules_to_fault():
+    patched = job(pods=["nodeSelector: {pool: h100}"]).replace("name: node", "name: nod")
+    workload = predict(runtime() + patched)
+    assert verdicts(workload) == [("unknown-patch-target", "stuck")]
+    assert [pods.name for pods in workload.pod_sets] == ["node"]
+
+
 def test_a_job_whose_jobset_is_refused_still_counts_as_built():
     workload = predict(runtime() + job(name="n" * 52))
     assert [fault.message for fault in workload.faults] == [

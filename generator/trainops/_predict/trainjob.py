@@ -16,7 +16,7 @@ from trainops._predict.jobset import pod_sets, with_jobset_defaults
 from trainops._predict.jobset_checks import name_faults, webhook_faults
 from trainops._predict.reconciling import Reconciled, after, defaulted, once, prepared, reconcile
 from trainops._predict.releases import Release, release
-from trainops._predict.workload import Target, Workload
+from trainops._predict.workload import PodSet, Target, Workload
 from trainops._schema.check import check_object
 
 _CONTROLLER = "trainer.kubeflow.org/trainjob-controller"
@@ -59,12 +59,18 @@ def predict_trainjob(job: Resource, target: Target, previous: Previous | None = 
     if faults:
         return Workload(owner, job, runtime.resource, faults=(*faults, *warnings))
     fresh = reconcile(draft, target)
-    pods = pod_sets(fresh.objects[0]) if fresh.objects else ()
+    pods = _intended_pods(draft, fresh.objects[0]) if fresh.objects else ()
     if _is_run_elsewhere(job, trainer):
         faults = [fault._replace(outcome=None) for fault in fresh.faults]
         return Workload(owner, job, runtime.resource, (), pods, (*faults, *warnings), built=True)
     faults = _update_faults(job, history, fresh, target) if history else fresh.faults
     return Workload(owner, job, runtime.resource, fresh.objects, pods, (*faults, *warnings), built=bool(fresh.objects))
+
+
+def _intended_pods(draft: Draft, jobset: Resource) -> tuple[PodSet, ...]:
+    """A patch that misspells a job's name adds a job. That has its finding, and its pods would only give more."""
+    mistaken = {name for name, _ in admission.unknown_jobs(draft)}
+    return tuple(pods for pods in pod_sets(jobset) if pods.name not in mistaken)
 
 
 def _is_run_elsewhere(job: Resource, trainer: Release) -> bool:
