@@ -14,6 +14,7 @@ from tests.support.fit import (
     overlay,
     plain_job,
     pod,
+    pool,
     project,
     queueing,
     replicated,
@@ -179,6 +180,19 @@ def test_each_trial_is_admitted_by_itself(tmp_path):
 def test_kueues_configuration_decides_what_is_charged(tmp_path, config, rules):
     job = training(1, pod(8, limits={"rdma/hca": 1}))
     assert queued(tmp_path, *queueing(gpus(8)), *job, kueueConfig=config).rules == rules
+
+
+@pytest.mark.parametrize(("resource", "help"), [(f"{GPU}s", f"did you mean `{GPU}`? "), ("rdma/hca", "add it to")])
+def test_only_a_misspelt_resource_gets_a_suggestion(tmp_path, resource, help):
+    finding = queued(tmp_path, *queueing(gpus(8)), *training(1, pod(limits={resource: 1}))).only
+    assert finding["help"].startswith(help)
+
+
+def test_a_flavor_that_sends_pods_to_a_tainted_pool_is_named_in_the_remedy(tmp_path):
+    queues = queueing(group(h100=8), flavors={"h100": {"nodeLabels": {"pool": "h100"}}})
+    pools = [pool("h100", 4, 8, [{"key": GPU, "effect": "NoSchedule"}])]
+    finding = queued(tmp_path, *queues, *training(1, pod(8)), nodePools=pools).only
+    assert "to the pods or to ResourceFlavor `h100`" in finding["help"]
 
 
 def test_a_limit_ranges_default_must_be_covered_too(tmp_path):

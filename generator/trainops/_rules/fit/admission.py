@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.quantities import ONE
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import NotChecked
+from trainops._findings import NotChecked, nearest
 from trainops._predict.kubernetes.requests import Amounts
 from trainops._predict.workload import PodSet, Workload
 from trainops._rules.context import Context
@@ -113,6 +113,8 @@ def _uncovered(context: Context, queue: Resource, demands: Sequence[Demand]) -> 
     for name in scarcest_first(uncovered):
         message = f"the pods ask for `{name}`, which ClusterQueue `{queue.name}` does not cover"
         help = "add it to the queue's `resourceGroups`, or state Kueue's exclusions in the cluster's `kueueConfig`"
+        if meant := nearest(name, covered):
+            help = f"did you mean `{meant}`? If not, {help}"
         yield Fault(
             message, help, uncovered[name].holder, amount_path(uncovered[name], name), "uncovered-resource", "stuck"
         )

@@ -100,6 +100,8 @@ def _no_place(workload: Workload, nodes: Nodes, demand: Demand, verdicts: Sequen
     if first.taint:
         message = f"{who} fit only {pools}, and do not tolerate the taint `{spell_taint(first.taint)}`"
         help = f"add the toleration {spell_toleration(first.taint)}"
+        if first.additions.flavors:
+            help += f" to the pods or to ResourceFlavor {quoted(first.additions.flavors[:1])}"
         if demand.requests.get(first.taint["key"]):
             help += ", or set `extendedResourceToleration` in the cluster's file if the cluster adds it"
         return message, help, taint_path(workload, pods)
