@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.fit import dump, experiment
 from tests.support.generating import generate, released, verdicts
 from tests.support.objects import write_tree
 from tests.support.projects import JOB, OBJECTS, edit, example_project, trainops, tree
@@ -38,6 +39,16 @@ def test_a_quota_in_another_team_s_namespace_does_not_bind_that_team(tmp_path):
 def test_an_accepted_unknown_field_does_not_spare_an_object_the_other_rules(tmp_path, policy):
     example_project(tmp_path, STRAY_AND_UNTRUSTED, f"# policies/platform.yaml\n{policy}\n")
     assert verdicts(generate(tmp_path)) == [("untrusted-registry", "error")]
+
+
+def test_an_accepted_unknown_field_does_not_spare_a_trial_the_other_rules(tmp_path):
+    sweep = experiment(1, nodes=1, gpus=0)
+    sweep["spec"]["trialTemplate"]["trialSpec"]["spec"]["trainer"] |= {
+        "env": [{"name": "PET_NNODES", "value": "2"}],
+        "foo": 1,
+    }
+    example_project(tmp_path, dump(sweep), "# policies/platform.yaml\nrules: {unknown-field: off}\n")
+    assert verdicts(generate(tmp_path)) == [("reserved-env", "error")]
 
 
 def test_a_baseline_records_what_lies_behind_an_unknown_field(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.generating import TEAM, generate, job, released, verdicts
 from tests.support.objects import write_tree
-from tests.support.projects import JOB, OBJECTS, edit, example_project, load, tree
+from tests.support.projects import JOB, OBJECTS, edit, example_project, load, trainops, tree
 from tests.support.repositories import commit
 from trainops._pipeline.on_change import rerun_hash
 
@@ -12,6 +12,7 @@ SETTINGS = """
 # overlays/team/kustomization.yaml
 configMapGenerator: [{name: settings, literals: [epochs=90]}]
 """
+ACCEPTS_UNKNOWN = "# policies/platform.yaml\nrules: {unknown-field: off}\n"
 READS_SETTINGS = "    env: [{name: EPOCHS, valueFrom: {configMapKeyRef: {name: settings, key: epochs}}}]\n"
 
 
@@ -32,6 +33,22 @@ def test_an_edit_that_the_cluster_refuses_fails_under_a_base_even_once_generated
 def test_an_edit_that_the_cluster_takes_passes(tmp_path, old, new):
     edit(released(tmp_path, JOB) / OBJECTS, old, new)
     assert generate(tmp_path, "--base", "main").status == 0
+
+
+@pytest.mark.parametrize("stray_at_base", [True, False])
+def test_an_accepted_unknown_field_does_not_hide_a_refused_update(tmp_path, stray_at_base):
+    entry = "{manager: example.com/a, trainingRuntimeSpec: {template: {metadata: {labels: {a: b}}}}}"
+    stray = "  novel: 1\n"
+    released(tmp_path, JOB + (stray if stray_at_base else ""), ACCEPTS_UNKNOWN)
+    (tmp_path / OBJECTS).write_text(JOB + stray + f"  runtimePatches: [{entry}]\n")
+    assert verdicts(generate(tmp_path, "--base", "main")) == [("patch-on-running-job", "error")]
+
+
+def test_a_review_counts_the_gpus_of_a_pruned_job_with_an_accepted_unknown_field(tmp_path):
+    released(tmp_path, JOB + "    resourcesPerNode: {limits: {nvidia.com/gpu: 8}}\n  novel: 1\n", ACCEPTS_UNKNOWN)
+    edit(tmp_path / OBJECTS, "name: resnet", "name: second")
+    review = trainops("diff", "--base", "main", "--format", "json", cwd=tmp_path).json
+    assert [each["gpus"] for each in review["pruned"]] == [8]
 
 
 def test_keep_leaves_the_file_and_the_config_map_that_it_names(tmp_path):

@@ -17,7 +17,7 @@ from trainops._migrate.notes import Conversion, Note
 from trainops._migrate.releases import last_release_for, upgrade_job, upgrade_runtime
 from trainops._migrate.reuse import misfits, on_runtime
 from trainops._migrate.trials import trial_as_job, with_trial
-from trainops._pipeline.predicting import TRAIN_JOB, breaks_schema, predict
+from trainops._pipeline.predicting import TRAIN_JOB, predict
 from trainops._pipeline.settling import settle
 from trainops._predict.neighbours.katib.template import INLINE, config_map_identity
 from trainops._predict.neighbours.predict import V1_JOBS
@@ -157,8 +157,8 @@ class Migrator:
     ) -> tuple[Workload | None, list[Note]]:
         beside = self._settled(_resource(runtime)) if runtime else None
         target = self._cluster(trainer, beside)
-        if beside and breaks_schema(faults := check_object(target.schemas, beside)):
-            return None, [_as_note(fault) for fault in faults if fault.severity != "warning"]
+        if beside and (notes := _errors(check_object(target.schemas, beside))):
+            return None, notes
         return _judged(self._settled(_resource(job)), target)
 
     def _findings(self, original: Resource, notes: list[Note]) -> list[Finding]:
@@ -198,12 +198,14 @@ def _without_nulls(value: Any) -> Any:
 
 def _judged(subject: Resource, target: Target) -> tuple[Workload | None, list[Note]]:
     """The prediction, and what would keep it from running."""
-    faults = check_object(target.schemas, subject)
-    workload = None
-    if not breaks_schema(faults):
-        predicted, workload = predict(subject, target)
-        faults = [fault for fault in predicted if fault.outcome or not (workload and workload.pod_sets)]
-    return workload, [_as_note(fault) for fault in faults if fault.severity != "warning"]
+    if notes := _errors(check_object(target.schemas, subject)):
+        return None, notes
+    predicted, workload = predict(subject, target)
+    return workload, _errors([fault for fault in predicted if fault.outcome or not (workload and workload.pod_sets)])
+
+
+def _errors(faults: list[Fault]) -> list[Note]:
+    return [_as_note(fault) for fault in faults if fault.severity != "warning"]
 
 
 def _as_note(fault: Fault) -> Note:

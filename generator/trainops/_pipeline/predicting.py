@@ -47,15 +47,11 @@ def predict(resource: Resource, target: Target, before: Find | None = None) -> P
     return Prediction(workload.faults if workload else (), workload)
 
 
-def breaks_schema(faults: list[Fault]) -> bool:
-    return any(fault.severity != "warning" for fault in faults)
-
-
 def predict_earlier(earlier: Resource, target: Target, before: Find) -> Workload | None:
     """What an object ran when `before` was the cluster. Nothing vouches for the schema of either."""
 
     def sound(found: Resource | None) -> Resource | None:
-        return found if found and not breaks_schema(check_object(target.schemas, found)) else None
+        return found if found and target.can_predict(found, check_object(target.schemas, found)) else None
 
     then = target._replace(find=lambda identity: sound(before(identity)))
     return predict(earlier, then).workload if sound(earlier) else None
@@ -68,7 +64,9 @@ def update_faults(resource: Resource, target: Target, before: Find) -> list[Faul
         found = check_object(target.schemas, resource, find(resource.identity) if find else None)
         # Of an earlier runtime, Trainer's webhook sees only the labels.
         settled = resource.identity[:2] in _RUNTIMES and previous is not None and previous.labels == resource.labels
-        return found if settled or breaks_schema(found) else [*found, *predict(resource, target, find).faults]
+        if settled or not target.can_predict(resource, found):
+            return found
+        return [*found, *predict(resource, target, find).faults]
 
     previous = before(resource.identity)
     # The cluster cannot be holding an earlier version that breaks the schema.

@@ -12,7 +12,7 @@ from trainops._pipeline.predicting import Find, predict
 from trainops._predict.workload import Workload
 from trainops._rules.rule import Scope
 from trainops._rules.settings import Settings
-from trainops._schema.check import check_object, is_checkable, not_checked
+from trainops._schema.check import check_object, not_checked
 
 
 class _Case:
@@ -90,7 +90,7 @@ def _structure(case: _Case) -> None:
     context, resource = case.context, case.resource
     faults = check_object(context.schemas, resource, case.previous)
     case.results += faults
-    case.sound = not faults or is_checkable(context.schemas, resource, faults, context.inventory.lenient)
+    case.sound = context.target.can_predict(resource, faults)
 
 
 def _as_broken(case: _Case) -> None:

@@ -84,7 +84,7 @@ class _History(NamedTuple):
 
 
 def _fits_schema(earlier: Resource, target: Target) -> bool:
-    return not any(fault.outcome for fault in check_object(target.schemas, earlier))
+    return target.can_predict(earlier, [fault for fault in check_object(target.schemas, earlier) if fault.outcome])
 
 
 def _history(previous: Previous, current: Runtime | None, target: Target) -> _History | None:

@@ -9,6 +9,7 @@ from trainops._documents.paths import Json, Path, list_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._documents.versions import Version
 from trainops._findings import NotChecked
+from trainops._schema.check import is_checkable
 
 if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
@@ -21,6 +22,10 @@ class Target(NamedTuple):
     trainer: Version
     schemas: Schemas
     find: Callable[[Identity], Resource | None]  # another object on it, if its content is known and fits its schema
+    lenient: bool = False  # the policy may accept an unknown field
+
+    def can_predict(self, resource: Resource, schema_faults: list[Fault]) -> bool:
+        return not schema_faults or is_checkable(self.schemas, resource, schema_faults, self.lenient)
 
 
 class PodSet(NamedTuple):

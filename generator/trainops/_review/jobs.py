@@ -53,7 +53,8 @@ class Past:
         same = context is not None and Releases.of(context.cluster) == releases
         schemas = context.schemas if context and same else schemas_for(*releases)
         self.find = at_base(base, pair, context) if context else partial(base.find, pair)
-        self.target = Target(releases.kubernetes, releases.trainer, schemas, self.find)
+        # An unknown field in a generated file is one that the policy of the time accepted.
+        self.target = Target(releases.kubernetes, releases.trainer, schemas, self.find, lenient=True)
 
     def workload(self, earlier: Resource) -> Workload | None:
         """What an object of the base ran, if it ran pods."""

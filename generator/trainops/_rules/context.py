@@ -25,7 +25,7 @@ class Context:
         self.resources = resources
         self.inventory = inventory
         self.schemas = inventory.schemas
-        self.target = Target(cluster.kubernetes, cluster.trainer, self.schemas, self.find)
+        self.target = Target(cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient)
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
         self.unsound: set[Identity] = set()  # its own objects that break their schema
         self.edits: Mapping[Identity, tuple[Position, ...]] = {}  # the patches that hit each of its own objects

@@ -64,7 +64,7 @@ def find_trial(owner: Resource, target: Target) -> Resource | list[Fault] | None
 
 def _as_job(trial: Resource, target: Target, predict: PredictJob) -> Workload:
     faults = check_object(target.schemas, trial)
-    sound = all(fault.severity == "warning" for fault in faults)
+    sound = target.can_predict(trial, faults)
     workload = (predict(trial, target) if sound else None) or Workload(trial, trial)
     if sound and workload.job is trial and not (workload.pod_sets or workload.faults or trial.kind == "TrainJob"):
         unknown = NotChecked(f"the pods of trials of kind {trial.kind}", "trainops cannot predict that kind")
