@@ -7,7 +7,7 @@ import runpy
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-starter = runpy.run_path("generator/trainops/_project/starter.py")
+starter = runpy.run_path("generator/trainops/_project/scaffold.py")
 
 
 class BuildWithStarter(build_py):

@@ -11,14 +11,14 @@ import atheris
 with atheris.instrument_imports(include=["trainops"]):
     import trainops
     from trainops._compose import composer  # noqa: F401
-    from trainops._documents.images import parse_image
     from trainops._documents.origins import plain
-    from trainops._documents.quantities import parse_quantity
     from trainops._documents.reader import parse
-    from trainops._documents.selectors import parse_selector, selects
     from trainops._documents.syntax import decode
     from trainops._documents.writer import dump
     from trainops._findings import InputError
+    from trainops._k8s.images import parse_image
+    from trainops._k8s.quantities import parse_quantity
+    from trainops._k8s.selectors import parse_selector, selects
 
 POD = {
     "apiVersion": "v1",

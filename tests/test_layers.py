@@ -11,8 +11,8 @@ from tests.support.projects import JOB, RUNTIME
 PACKAGE = REPOSITORY / "generator" / "trainops"
 # Each imports only from those before it.
 FLOW = [
-    *("_findings", "_documents", "_schema", "_project", "_compose", "_predict", "_rules", "_output", "_report"),
-    *("_pipeline", "_review", "_migrate", "_live", "_api", "_cli", "__main__"),
+    *("_findings", "_documents", "_k8s", "_cel", "_schema", "_project", "_compose", "_predict", "_rules", "_policy"),
+    *("_output", "_report", "_pipeline", "_review", "_migrate", "_live", "_api", "_cli", "__main__"),
 ]
 
 

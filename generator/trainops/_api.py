@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from trainops._documents.library import Library
-from trainops._documents.versions import Version, parse_version
+from trainops._documents.parsed_files import Library
 from trainops._findings import Finding, InputError, UsageError
-from trainops._pipeline import building, generating, loose
-from trainops._pipeline.judging import Judge
-from trainops._pipeline.rendering import rendered
-from trainops._project.loading import find_root
+from trainops._k8s.versions import Version, parse_version
+from trainops._pipeline import build as building
+from trainops._pipeline import generate as generating
+from trainops._pipeline import standalone as loose
+from trainops._pipeline.collector import Judge
+from trainops._pipeline.render import rendered
+from trainops._project.load import find_root
 from trainops._report.json_format import finding_json, report_json
 from trainops._report.report import group, make_report
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.rules.admission.support import binding, policy, text_of
+from tests.policy.vap.support import binding, policy, text_of
 from tests.support.projects import JOB, edit, example_project, findings, split_example, trainops
 
 MANUAL = Path(__file__).parents[2] / "docs" / "admission-policies.md"

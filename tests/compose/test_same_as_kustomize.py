@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.kustomizations import assert_traceable, composer, kustomize, split_tree
 from tests.support.objects import write_tree
-from trainops._compose.shapes import KUSTOMIZATION
+from trainops._compose.config_schemas import KUSTOMIZATION
 from trainops._documents.writer import dump_all
 
 FOLDER = Path(__file__).parent / "trees"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.apiserver import private_server
 from tests.support.verdicts import Judge
-from trainops._predict.kubernetes.features import SINCE
+from trainops._predict.apiserver.validation.features import SINCE
 
 # Gates that 1.34 has, and that a later release turns on.
 LATER_GATES = (

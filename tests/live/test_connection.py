@@ -8,7 +8,7 @@ import pytest
 from tests.live.helpers import http_server, kubeconfig, program
 from tests.support import needs
 from tests.support.projects import JOB, example_project, trainops, tree
-from trainops._live.cluster.server import connected
+from trainops._live.cluster.client import connected
 
 COMMANDS = [("validate", "--server"), ("cluster", "import", "--cluster", "gpu")]
 

@@ -9,7 +9,7 @@ from tests.live.helpers import apply_all, grant_guest, http_server, kubeconfig
 from tests.support import needs
 from tests.support.apiserver import JOBSET, KUEUE, TRAINER, private_server
 from tests.support.projects import JOB, OBJECTS, RUNTIME, edit, example_project, findings, load, trainops, tree
-from trainops._live.cluster.server import PAGE_SIZE
+from trainops._live.cluster.client import PAGE_SIZE
 
 CLUSTER, IMPORTED = "clusters/gpu.yaml", "clusters/gpu/imported.yaml"
 PASSWORD = "hunter2-hunter2"

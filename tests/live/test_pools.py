@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from tests.support import needs
-from trainops._live.cluster.editing import edited
 from trainops._live.cluster.pools import merged_pools
+from trainops._live.cluster.yaml_edit import edited
 
 
 def node(name, labels, taints=(), **sizes):

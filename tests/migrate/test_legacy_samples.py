@@ -7,11 +7,11 @@ import yaml
 
 from tests.support import needs
 from tests.support.neighbours import Migration, changed, report, workloads, written
-from trainops._documents.quantities import nanos
-from trainops._documents.versions import parse_version
-from trainops._predict.children import children
-from trainops._predict.neighbours.v1.pods import pod_template
-from trainops._predict.neighbours.v1.roles import read_job
+from trainops._k8s.quantities import nanos
+from trainops._k8s.versions import parse_version
+from trainops._predict.jobset.controller import children
+from trainops._predict.training_operator.pods import pod_template
+from trainops._predict.training_operator.roles import read_job
 
 ELASTIC = ["spec.elasticPolicy", "spec.elasticPolicy.metrics"]
 REFUSED = {

@@ -4,7 +4,7 @@ import yaml
 from tests.support import needs
 from tests.support.neighbours import Migration, changed, experiment, located, train_job, workloads, written
 from tests.support.projects import RUNTIME, trainops
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 
 JOB = train_job(command=["torchrun", "train.py"], numProcPerNode=2)
 NODE = [{"name": "node"}]

@@ -5,9 +5,9 @@ import textwrap
 import yaml
 
 from tests.support.objects import resources
-from trainops._documents.versions import Version, parse_version
-from trainops._predict.trainjob import Previous, predict_trainjob
-from trainops._predict.workload import Target
+from trainops._k8s.versions import Version, parse_version
+from trainops._predict.model.workload import Target
+from trainops._predict.trainer.predict import Previous, predict_trainjob
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 

@@ -3,7 +3,7 @@ import pytest
 from tests.support.objects import write_tree
 from tests.support.projects import JOB, example_project, findings, trainops
 from trainops._documents.files import WorkTree
-from trainops._project.loading import load_project
+from trainops._project.load import load_project
 
 
 def cluster(folder, text):

@@ -2,10 +2,10 @@ import re
 
 from tests.support.fit import GPU, experiment, group, pod, pool, project, queueing, quota, training
 from tests.support.projects import trainops
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
+from trainops._predict.scheduler.gpu_usage import Usage
 from trainops._project.model import Cluster
 from trainops._report.capacity import capacity_table
-from trainops._rules.fit.usage import Usage
 
 CLUSTER = Cluster("gpu", Version(1, 34), Version(2, 3), {})
 

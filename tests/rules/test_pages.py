@@ -7,7 +7,7 @@ import pytest
 from tests.support.needs import REPOSITORY
 from tests.support.projects import BEFORE, OBJECTS, example_project, trainops
 from tests.support.repositories import commit
-from trainops._rules.manual import level, summary
+from trainops._rules.docs import level, summary
 from trainops._rules.registry import page, rule_names
 
 # A bug of ours has no example. Those that need an API server run in tests/live, and `out-of-date` in tests/report.

@@ -15,7 +15,7 @@ import yaml
 from tests.support import needs
 from tests.support.apiserver import JOBSET, KUEUE, TRAINER
 from trainops._documents.resources import resource
-from trainops._documents.versions import Version, parse_version
+from trainops._k8s.versions import Version, parse_version
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 from trainops._schema.defaults import with_defaults

@@ -8,7 +8,7 @@ import pytest
 from tests.support import needs
 from tests.support.objects import resources
 from trainops._documents.paths import spell
-from trainops._documents.versions import parse_version
+from trainops._k8s.versions import parse_version
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 from trainops._schema.defaults import with_defaults

@@ -10,8 +10,8 @@ from tests.support import needs
 from tests.support.objects import resources
 from trainops._documents.paths import put
 from trainops._documents.resources import resource
-from trainops._documents.versions import Version
 from trainops._findings import InputError
+from trainops._k8s.versions import Version
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object, not_checked
 

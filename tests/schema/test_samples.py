@@ -5,7 +5,7 @@ import pytest
 from tests.support import needs
 from tests.support.apiserver import private_server
 from tests.support.objects import resources
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 

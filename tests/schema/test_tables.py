@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.support import needs
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._schema.catalog import NEWEST_KUBERNETES, schemas_for
 from trainops._schema.nodes import Node
 

@@ -11,7 +11,7 @@ GPU = "nvidia.com/gpu"
 IMAGE = "registry.example.com/ml/torch:2.13.0"
 STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
 QUEUE = "kueue.x-k8s.io/queue-name"
-FIT_RULES = {name for name, rule in rules().items() if ".fit." in rule.check.__module__}
+FIT_RULES = {name for name, rule in rules().items() if ".capacity." in rule.check.__module__}
 
 
 class Said(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import yaml
 
-from trainops._documents.versions import Version, parse_version
+from trainops._k8s.versions import Version, parse_version
 
 _TESTS = Path(__file__).parents[1]
 RELEASES = [Version(1, minor) for minor in range(29, 38)]

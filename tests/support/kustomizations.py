@@ -8,10 +8,10 @@ from tests.support.needs import program
 from tests.support.objects import write_tree
 from trainops._compose.composer import Composer, Options
 from trainops._documents.files import WorkTree
-from trainops._documents.library import Library
 from trainops._documents.origins import Traced, origin_of, plain
+from trainops._documents.parsed_files import Library
 from trainops._documents.reader import parse
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._schema.catalog import schemas_for
 
 TRAINER = "apiVersion: trainer.kubeflow.org/v1alpha1"

@@ -6,8 +6,8 @@ import json
 import yaml
 
 from tests.support.projects import trainops
-from trainops._documents.library import Library
-from trainops._pipeline.loose import LooseFiles, judge_loose, load, loose_cluster
+from trainops._documents.parsed_files import Library
+from trainops._pipeline.standalone import LooseFiles, judge_loose, load, loose_cluster
 
 IMAGE = "registry.example.com/ml/train:1.0"
 REMOVE = object()

@@ -8,10 +8,10 @@ from tests.support.apiserver import Reply, wait_for
 from tests.support.mutator import places, value_at
 from trainops._documents.paths import dig, list_at, map_at
 from trainops._documents.resources import resource
-from trainops._documents.versions import Version
-from trainops._predict.kubernetes.objects import object_faults
-from trainops._predict.kubernetes.workloads import predict_builtin
-from trainops._predict.workload import Target
+from trainops._k8s.versions import Version
+from trainops._predict.apiserver.validation.objects import object_faults
+from trainops._predict.apiserver.validation.workloads import predict_builtin
+from trainops._predict.model.workload import Target
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 

@@ -7,9 +7,9 @@ import sys
 
 from trainops._cli.reporting import wants_colour
 from trainops._pipeline.workspace import open_workspace
-from trainops._project.loading import find_root
+from trainops._project.load import find_root
+from trainops._review.blame import blame
 from trainops._review.blame_formats import blame_json, blame_text
-from trainops._review.blaming import blame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

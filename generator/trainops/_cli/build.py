@@ -9,7 +9,7 @@ import sys
 from trainops._cli import options
 from trainops._cli.reporting import print_aside, source_lines
 from trainops._documents.writer import dump_all
-from trainops._pipeline.building import build
+from trainops._pipeline.build import build
 from trainops._report.report import make_report
 
 _RESTRICTORS = {"rootonly": True, "none": False}

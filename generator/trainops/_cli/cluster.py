@@ -30,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from trainops._live.cluster.importing import find_source, import_cluster
-    from trainops._live.cluster.server import connected
+    from trainops._live.cluster.client import connected
+    from trainops._live.cluster.import_cluster import find_source, import_cluster
     from trainops._output.disk import apply_changes, exclusive
-    from trainops._project.loading import find_root
+    from trainops._project.load import find_root
     from trainops._report.text import counted, printable
 
     root = find_root(arguments.project)

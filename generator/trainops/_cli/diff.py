@@ -8,9 +8,9 @@ import sys
 from trainops._cli import options
 from trainops._cli.reporting import progress_line, source_lines, wants_colour
 from trainops._findings import InputError
-from trainops._project.loading import find_root
+from trainops._project.load import find_root
 from trainops._report.report import group
-from trainops._review.diffing import diff
+from trainops._review.diff import diff
 from trainops._review.json_format import review_json
 from trainops._review.markdown import failure_markdown, review_markdown
 from trainops._review.text import review_text

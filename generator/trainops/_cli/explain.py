@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from trainops._findings import UsageError, did_you_mean
-from trainops._rules.manual import full_page, level, manual, summary
+from trainops._rules.docs import full_page, level, manual, summary
 from trainops._rules.registry import rule_names
 
 

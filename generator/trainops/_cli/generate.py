@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from trainops._cli import options
 from trainops._cli.reporting import print_report, progress_line, source_lines, wants_colour
-from trainops._pipeline.generating import Generation, generate
-from trainops._project.loading import find_root
+from trainops._pipeline.generate import Generation, generate
+from trainops._project.load import find_root
 from trainops._report.capacity import capacity_table
 from trainops._report.text import counted, listed, printable
 

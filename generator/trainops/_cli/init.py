@@ -8,7 +8,7 @@ import shlex
 import shutil
 
 from trainops._findings import UsageError
-from trainops._project.starter import starter_extras, starter_project
+from trainops._project.scaffold import starter_extras, starter_project
 from trainops._report.text import counted, listed
 
 

@@ -9,14 +9,14 @@ import sys
 from collections.abc import Iterable
 
 from trainops._cli import options
-from trainops._cli.loose import lender_of
 from trainops._cli.reporting import print_aside, source_lines
-from trainops._documents.library import Library
+from trainops._cli.standalone import lender_of
+from trainops._documents.parsed_files import Library
 from trainops._findings import UsageError
 from trainops._migrate.files import migrate_files, write_files
 from trainops._migrate.objects import Options
 from trainops._migrate.texts import Render, plainly
-from trainops._pipeline.loose import Loaded, LooseFiles, judge_loose, loose_cluster
+from trainops._pipeline.standalone import Loaded, LooseFiles, judge_loose, loose_cluster
 from trainops._report.formats import FORMATS, format_for_programs
 from trainops._report.report import make_report
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from trainops._documents.versions import Version, parse_version
+from trainops._k8s.versions import Version, parse_version
 from trainops._report.formats import FORMATS
 
 

@@ -11,15 +11,15 @@ from trainops._cli.reporting import wants_colour
 from trainops._documents.patterns import matches
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Finding, InputError, UsageError, did_you_mean
-from trainops._pipeline.admitting import made_from
-from trainops._pipeline.predicting import TRAIN_JOB, predict
-from trainops._pipeline.settling import settle
+from trainops._pipeline.normalize import settle
 from trainops._pipeline.workspace import Workspace, open_workspace
-from trainops._predict.workload import Target
-from trainops._project.loading import find_root
+from trainops._policy.vap.policies import Policies
+from trainops._policy.vap.policy_test import Case, Outcome, bad_test, outcome, read_cases
+from trainops._policy.vap.requests import made_from
+from trainops._predict.dispatch import TRAIN_JOB, predict
+from trainops._predict.model.workload import Target
+from trainops._project.load import find_root
 from trainops._report.text import listed, paint, printable
-from trainops._rules.admission.cases import Case, Outcome, bad_test, outcome, read_cases
-from trainops._rules.admission.policies import Policies
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 from trainops._schema.check import check_object
 

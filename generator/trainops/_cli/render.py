@@ -6,10 +6,10 @@ import argparse
 import sys
 
 from trainops._cli import options
-from trainops._cli.loose import judge_files
 from trainops._cli.reporting import print_aside, source_lines
+from trainops._cli.standalone import judge_files
 from trainops._documents.writer import dump_all
-from trainops._pipeline.rendering import rendered
+from trainops._pipeline.render import rendered
 from trainops._report.report import make_report
 
 

@@ -13,7 +13,7 @@ from functools import cache
 from typing import TextIO
 
 from trainops._documents.files import Unreadable, WorkTree, path_in_repository
-from trainops._documents.library import Library
+from trainops._documents.parsed_files import Library
 from trainops._findings import InputError, UsageError
 from trainops._report.formats import format_for_programs
 from trainops._report.report import Report, make_report
@@ -60,7 +60,7 @@ def print_aside(report: Report, source: SourceLines) -> None:
 
 
 def print_failure(error: InputError, arguments: argparse.Namespace) -> None:
-    from trainops._project.loading import find_root
+    from trainops._project.load import find_root
 
     try:
         root = find_root(arguments.project)

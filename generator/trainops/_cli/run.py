@@ -13,16 +13,16 @@ import tempfile
 import time
 
 from trainops._cli import options
-from trainops._cli.loose import judge_files
 from trainops._cli.reporting import print_aside, source_lines, wants_colour
-from trainops._documents.library import Library
+from trainops._cli.standalone import judge_files
+from trainops._documents.parsed_files import Library
 from trainops._documents.writer import dump_all
 from trainops._findings import UsageError
-from trainops._live.local.choosing import from_project, workload_of
-from trainops._live.local.planning import Options, Plan, plan_run
-from trainops._pipeline.judging import Judge
+from trainops._live.local.plan import Options, Plan, plan_run
+from trainops._live.local.select_job import from_project, workload_of
+from trainops._pipeline.collector import Judge
 from trainops._pipeline.workspace import open_workspace
-from trainops._project.loading import find_root
+from trainops._project.load import find_root
 from trainops._report.report import make_report
 from trainops._report.text import counted, paint, printable
 
@@ -103,7 +103,7 @@ def _judged(arguments: argparse.Namespace) -> tuple[Judge, list[Library]]:
 
 def _execute(plan: Plan, title: str, given: dict[str, str], timeout: int | None) -> int:
     from trainops._live.local.host import require_programs
-    from trainops._live.local.supervising import supervise
+    from trainops._live.local.supervisor import supervise
 
     require_programs(plan, given)
     plan.volumes.lay_out()

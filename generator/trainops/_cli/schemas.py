@@ -10,8 +10,8 @@ from trainops._cli import options
 from trainops._documents.files import WorkTree
 from trainops._documents.paths import Json, dig
 from trainops._findings import UsageError, did_you_mean
-from trainops._project import shapes
-from trainops._project.loading import find_root, load_project
+from trainops._project import config_schemas as shapes
+from trainops._project.load import find_root, load_project
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
 

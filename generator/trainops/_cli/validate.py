@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from trainops._cli import options
 from trainops._cli.cluster import add_connection
 from trainops._cli.reporting import print_report, progress_line, source_lines
-from trainops._documents.library import Library
+from trainops._documents.parsed_files import Library
 from trainops._findings import Finding, UsageError
 from trainops._report.report import Report, make_report
 from trainops._report.text import counted
 
 if TYPE_CHECKING:
-    from trainops._live.cluster.asking import Batch
-    from trainops._pipeline.evaluation import Evaluation
+    from trainops._live.cluster.dry_run import Batch
+    from trainops._pipeline.run import Evaluation
     from trainops._pipeline.workspace import Workspace
 
 
@@ -50,9 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _project(arguments: argparse.Namespace) -> Report:
-    from trainops._pipeline.evaluation import Request, evaluate, select_pairs
+    from trainops._pipeline.run import Request, evaluate, select_pairs
     from trainops._pipeline.workspace import open_workspace
-    from trainops._project.loading import find_root
+    from trainops._project.load import find_root
 
     if flag := next((name for name in ("trainer", "kubernetes", "previous") if getattr(arguments, name)), None):
         remedy = "use `generate --check --base REF`" if flag == "previous" else "a project has it in clusters/"
@@ -79,19 +79,19 @@ def _project(arguments: argparse.Namespace) -> Report:
 
 
 def _files(arguments: argparse.Namespace) -> Report:
-    from trainops._cli.loose import judge_files
+    from trainops._cli.standalone import judge_files
 
     if arguments.write_baseline or arguments.overlay:
         raise UsageError(f"{'--overlay' if arguments.overlay else '--write-baseline'} is for a project; name no files")
     library, judge, lender = judge_files(arguments, arguments.previous)
     if arguments.server:
-        from trainops._live.cluster.asking import Batch
+        from trainops._live.cluster.dry_run import Batch
 
         _ask_server(arguments, [Batch(judge, judge.context.resources, judge.workloads)], judge.findings)
     libraries: list[Library] = [library]
     report = make_report(judge.findings, (), judge.not_checked)
     if lender:
-        from trainops._rules.waivers import Waivers
+        from trainops._policy.waivers import Waivers
 
         report = make_report(*Waivers(lender.project.policy).sift(judge.findings), judge.not_checked)
         libraries.append(lender.library)
@@ -100,9 +100,9 @@ def _files(arguments: argparse.Namespace) -> Report:
 
 
 def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> Evaluation:
-    from trainops._live.cluster.asking import batch_of, cluster_for, whole
-    from trainops._pipeline.evaluation import Request, evaluate, select_pairs
-    from trainops._rules.waivers import Waivers
+    from trainops._live.cluster.dry_run import batch_of, cluster_for, whole
+    from trainops._pipeline.run import Request, evaluate, select_pairs
+    from trainops._policy.waivers import Waivers
 
     pairs = select_pairs(workspace, [cluster_for(workspace, arguments.context, arguments.cluster)], arguments.overlay)
     with progress_line() as progress:
@@ -120,8 +120,8 @@ def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> Evaluat
 
 
 def _ask_server(arguments: argparse.Namespace, batches: Sequence[Batch], known: Sequence[Finding]) -> None:
-    from trainops._live.cluster.asking import ask
-    from trainops._live.cluster.server import connected
+    from trainops._live.cluster.client import connected
+    from trainops._live.cluster.dry_run import ask
 
     with connected(arguments.context, arguments.kubeconfig, arguments.request_timeout) as server:
         accepted, refused, undecided = ask(server, batches, known)

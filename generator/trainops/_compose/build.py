@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from trainops._compose.budget import CHARACTERS_PER_VALUE, Budget, Cost, size_of
 from trainops._compose.builtin_kinds import default_fields
-from trainops._compose.fields import Field, Reference, not_narrowed
+from trainops._compose.field_specs import Field, Reference, not_narrowed
 from trainops._compose.log import UNPLACED, Log, TooMuch, finding, refuse
 from trainops._compose.objects import Entry, Objects
 from trainops._documents import limits
 from trainops._documents.files import Unreadable, is_within, join
-from trainops._documents.library import Library
 from trainops._documents.origins import plain, position_of
+from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Path, dig
 from trainops._documents.reader import Parsed
 from trainops._findings import Finding, InputError, Position

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from trainops._compose.accumulate import Layers
 from trainops._compose.budget import Budget
 from trainops._compose.build import Build, NeedsProgram, Options
-from trainops._compose.finishing import finish
-from trainops._compose.layers import Layers
+from trainops._compose.config_schemas import PATCH, checked
+from trainops._compose.finalize import finish
 from trainops._compose.log import Log, TooMuch, refuse
 from trainops._compose.objects import NO_NAMESPACE, Entry
-from trainops._compose.shapes import PATCH, checked
 from trainops._compose.transformers.patches import apply_patch
-from trainops._documents.library import Library
 from trainops._documents.origins import plain
+from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
 from trainops._findings import Finding, Position

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
-from trainops._compose.fields import Field, Reference, Steps, fields_from
+from trainops._compose.config_schemas import CONFIGURATION, checked
+from trainops._compose.field_specs import Field, Reference, Steps, fields_from
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import text_of
-from trainops._compose.shapes import CONFIGURATION, checked
 from trainops._documents.paths import Json, dig, map_at
 
 _MARKS = {

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from trainops._compose.builtin_kinds import CONTAINER_LISTS, GROUPS, POD_REFERENCES
-from trainops._compose.fields import Field, Reference, Steps, split
+from trainops._compose.field_specs import Field, Reference, Steps, split
 from trainops._compose.objects import Entry, text_of
 from trainops._documents.paths import Json, Path, map_at
 from trainops._schema.catalog import Schemas

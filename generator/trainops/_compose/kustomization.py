@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from trainops._compose.config_schemas import KUSTOMIZATION, checked
 from trainops._compose.log import bad_setting, refuse
-from trainops._compose.shapes import KUSTOMIZATION, checked
 from trainops._documents.files import Unreadable, join
-from trainops._documents.library import Library
 from trainops._documents.origins import position_of
+from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json
 from trainops._documents.reader import parse
 from trainops._findings import Position, nearest

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import ADMISSION, POD_TEMPLATES, RBAC
-from trainops._compose.fields import split
+from trainops._compose.field_specs import split
 from trainops._compose.objects import text_of
 from trainops._documents.paths import Json
 from trainops._schema.nodes import Node

@@ -8,7 +8,7 @@ from typing import Any
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import references_in
 from trainops._compose.custom_kinds import parts_of, references_of
-from trainops._compose.fields import Reference, locate, write
+from trainops._compose.field_specs import Reference, locate, write
 from trainops._compose.log import finding
 from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
 from trainops._documents.origins import Origin, Overridden, origin_of, plain, with_origin

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
+from trainops._compose.kfp import is_compiled_pipeline, wrap_pipeline
 from trainops._compose.log import finding
 from trainops._compose.objects import Entry
-from trainops._compose.pipelines import is_compiled_pipeline, wrap_pipeline
 from trainops._compose.transformers.patches import tidy
 from trainops._documents.manifests import flatten, objects_of
 from trainops._documents.paths import dig, map_at

@@ -7,7 +7,7 @@ from typing import Any
 
 from trainops._compose.build import Build
 from trainops._compose.custom_kinds import containers_of, parts_of
-from trainops._compose.fields import Field, places, split
+from trainops._compose.field_specs import Field, places, split
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import Entry, text_of
 from trainops._compose.references import followed

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from trainops._documents.library import Library
 from trainops._documents.origins import position_of
+from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource, resource
 from trainops._findings import Finding, InputError, Position, nearest

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from trainops._documents.memo import Memo, remember
+from trainops._documents.identity_cache import Memo, remember
 from trainops._documents.scalars import SPECIAL_WORDS
 
 # Argo CD silently skips a file that holds this anywhere, so it is never written literally.

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from trainops._documents.paths import Path, dig, spell
-from trainops._documents.quantities import parse_quantity
+from trainops._k8s.quantities import parse_quantity
 
 _LONGEST = 60
 _KEYS = {

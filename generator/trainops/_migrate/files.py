@@ -10,13 +10,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from trainops._documents.files import Unreadable
-from trainops._documents.library import Library
 from trainops._documents.manifests import flatten, read_objects
+from trainops._documents.parsed_files import Library
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, NotChecked, Position, UsageError
 from trainops._migrate.objects import Migrator, Options
 from trainops._migrate.texts import Render, rewritten
-from trainops._predict.workload import Target
+from trainops._predict.model.workload import Target
 
 _OLD_FIELDS = (
     r"\b(?:(?:pytorch|mpi|jax|xgb)ReplicaSpecs|(?:PyTorch|MPI|JAX|XGBoost)Job|pod(?:Spec|Template)Overrides)\b"

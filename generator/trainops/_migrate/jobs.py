@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, map_at
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._migrate.mpi import plan_mpi
 from trainops._migrate.notes import Conversion, Note, picked, refusal
 from trainops._migrate.ranks import plan_ranks
 from trainops._migrate.run_policy import with_run_policy
 from trainops._migrate.shapes import API_VERSION
 from trainops._migrate.variables import literal_notes
-from trainops._predict.neighbours.v1.roles import Job, read_job
+from trainops._predict.training_operator.roles import Job, read_job
 
 
 def convert_job(body: Json, trainer: Version) -> Conversion:

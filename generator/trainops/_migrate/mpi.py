@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, map_at, put, without
-from trainops._documents.quantities import nanos
-from trainops._documents.versions import Version
+from trainops._k8s.quantities import nanos
+from trainops._k8s.versions import Version
 from trainops._migrate.notes import Note, caution, filled, loss, picked
 from trainops._migrate.shapes import Plan, as_node, replicated_job, with_containers
 from trainops._migrate.variables import own_env
-from trainops._predict.neighbours.v1.environment import operator_env
-from trainops._predict.neighbours.v1.pods import SSH_DAEMON
-from trainops._predict.neighbours.v1.roles import Job, Role
+from trainops._predict.training_operator.environment import operator_env
+from trainops._predict.training_operator.pods import SSH_DAEMON
+from trainops._predict.training_operator.roles import Job, Role
 
 _ROOTS_KEYS = "/root/.ssh"
 _CARRIED = ("K_MPI_JOB_ROLE", "NVIDIA_VISIBLE_DEVICES")

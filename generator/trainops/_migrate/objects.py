@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from trainops._documents.origins import plain, position_of
 from trainops._documents.paths import Json, dig, map_at, put, spell, without
 from trainops._documents.resources import Fault, Identity, Resource, resource
-from trainops._documents.versions import Version
 from trainops._findings import Affected, Finding, NotChecked, Position, did_you_mean
+from trainops._k8s.versions import Version
 from trainops._migrate import notes as noting
 from trainops._migrate.differences import differences, shown
 from trainops._migrate.jobs import convert_job
@@ -17,12 +17,12 @@ from trainops._migrate.notes import Conversion, Note
 from trainops._migrate.releases import last_release_for, upgrade_job, upgrade_runtime
 from trainops._migrate.reuse import misfits, on_runtime
 from trainops._migrate.trials import trial_as_job, with_trial
-from trainops._pipeline.predicting import TRAIN_JOB, predict
-from trainops._pipeline.settling import settle
-from trainops._predict.neighbours.katib.template import INLINE, config_map_identity
-from trainops._predict.neighbours.predict import V1_JOBS
-from trainops._predict.trainjob import runtime_identity
-from trainops._predict.workload import Target, Workload
+from trainops._pipeline.normalize import settle
+from trainops._predict.dispatch import TRAIN_JOB, predict
+from trainops._predict.katib.template import INLINE, config_map_identity
+from trainops._predict.kubeflow_dispatch import V1_JOBS
+from trainops._predict.model.workload import Target, Workload
+from trainops._predict.trainer.predict import runtime_identity
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 

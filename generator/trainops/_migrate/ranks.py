@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, list_at, map_at, put, without
-from trainops._documents.quantities import nanos
-from trainops._documents.versions import Version
+from trainops._k8s.quantities import nanos
+from trainops._k8s.versions import Version
 from trainops._migrate.differences import differences, shown
 from trainops._migrate.notes import Note, caution, loss, picked, refusal
 from trainops._migrate.shapes import Plan, as_node, replicated_job, with_containers
 from trainops._migrate.variables import RESERVED, carried_env, own_env, texts
-from trainops._predict.neighbours.v1.environment import elastic_range, processes_per_node
-from trainops._predict.neighbours.v1.roles import Job, Role
+from trainops._predict.training_operator.environment import elastic_range, processes_per_node
+from trainops._predict.training_operator.roles import Job, Role
 
 _POLICIES = {"PyTorchJob": "torch", "JAXJob": "jax", "XGBoostJob": "xgboost"}
 _ELASTIC = ("spec", "elasticPolicy")

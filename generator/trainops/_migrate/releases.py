@@ -6,9 +6,9 @@ from typing import Any
 
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._migrate.notes import Note, caution, filled, loss, picked, refusal
-from trainops._predict.releases import RELEASES, release
+from trainops._predict.model.releases import RELEASES, release
 
 PROCESSES = ("spec", "trainer", "numProcPerNode")
 TORCH = ("spec", "mlPolicy", "torch")

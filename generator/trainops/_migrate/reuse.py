@@ -10,8 +10,8 @@ from trainops._migrate.differences import Difference, differences, shown
 from trainops._migrate.notes import CHANGES_PODS, CHANGES_RUN, Conversion, Note, filled, picked
 from trainops._migrate.releases import written_for
 from trainops._migrate.shapes import JOBS, NO_LIMIT, POD
-from trainops._predict.releases import release
-from trainops._predict.workload import Target, Workload
+from trainops._predict.model.releases import release
+from trainops._predict.model.workload import Target, Workload
 from trainops._schema.nodes import Node
 
 # Where each release's TrainJob holds a pod template's `spec`.

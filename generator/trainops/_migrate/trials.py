@@ -7,11 +7,11 @@ import re
 from trainops._documents.paths import Json, dig, list_at, map_at, put, without
 from trainops._migrate.notes import Conversion, Note, filled, loss, picked, refusal
 from trainops._migrate.variables import texts
-from trainops._predict.neighbours.katib.collection import JOB_NAME, POD_INDEX, primary_pods
-from trainops._predict.neighbours.katib.reading import TEMPLATE
-from trainops._predict.neighbours.katib.template import INLINE
-from trainops._predict.neighbours.v1.roles import Job, read_job
-from trainops._predict.workload import Workload
+from trainops._predict.katib.fields import TEMPLATE
+from trainops._predict.katib.metrics_collector import JOB_NAME, POD_INDEX, primary_pods
+from trainops._predict.katib.template import INLINE
+from trainops._predict.model.workload import Workload
+from trainops._predict.training_operator.roles import Job, read_job
 
 _CONDITION = 'status.conditions.#(type=="{}")#|#(status=="True")#'
 

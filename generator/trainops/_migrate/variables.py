@@ -8,8 +8,8 @@ from typing import Any
 
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._migrate.notes import Note, caution, loss
-from trainops._predict.neighbours.v1.environment import operator_env
-from trainops._predict.neighbours.v1.roles import Job, Role
+from trainops._predict.training_operator.environment import operator_env
+from trainops._predict.training_operator.roles import Job, Role
 
 PORT = "29500"
 # The job's name is read from the pod, so that host names follow `namePrefix`, `generateName` and Katib's suffix.

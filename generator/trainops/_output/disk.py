@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from trainops._findings import UsageError
-from trainops._output.stored import TEMPORARY_SUFFIX, Change
+from trainops._output.committed import TEMPORARY_SUFFIX, Change
 
 
 def apply_changes(root: str, changes: Sequence[Change], contents: Mapping[str, bytes]) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from trainops._documents.writer import dump
 from trainops._findings import Finding, UsageError, Waived
+from trainops._output.committed import Change, obstacle, stored_bytes
 from trainops._output.disk import apply_changes
-from trainops._output.stored import Change, obstacle, stored_bytes
-from trainops._pipeline.evaluation import Evaluation
+from trainops._pipeline.run import Evaluation
 from trainops._pipeline.workspace import Workspace
-from trainops._project.shapes import API_VERSION
-from trainops._rules.waivers import BASELINE_REASON
+from trainops._policy.waivers import BASELINE_REASON
+from trainops._project.config_schemas import API_VERSION
 
 _PATH = "policies/baseline.yaml"
 _HEADER = b"# Written by `trainops validate --write-baseline`. Run that again to drop what has been mended.\n"

@@ -9,7 +9,7 @@ from trainops._documents.origins import position_of
 from trainops._documents.paths import list_at
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position
-from trainops._pipeline.indexing import ClusterIndex
+from trainops._pipeline.index import ClusterIndex
 from trainops._pipeline.workspace import Workspace
 from trainops._project.model import Pair
 

@@ -10,8 +10,8 @@ from trainops._documents.origins import derive, plain
 from trainops._documents.paths import Json, dig, map_at, put, without
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Finding, did_you_mean, nearest
-from trainops._pipeline.predicting import TRAIN_JOB
-from trainops._pipeline.settling import edited
+from trainops._pipeline.normalize import edited
+from trainops._predict.dispatch import TRAIN_JOB
 from trainops._project.waves import JOB_KINDS
 
 ANNOTATION = "trainops/on-change"

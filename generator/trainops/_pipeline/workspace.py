@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 from trainops._compose.composer import Composer, Composition, Options
 from trainops._documents.files import Files, WorkTree, path_in_repository
-from trainops._documents.library import Library
+from trainops._documents.parsed_files import Library
 from trainops._documents.patterns import is_pattern
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError
+from trainops._output.committed import StoredOutput
 from trainops._output.names import pair_folder
-from trainops._output.stored import StoredOutput
-from trainops._pipeline.judging import describe_bug
+from trainops._pipeline.collector import describe_bug
+from trainops._pipeline.locator import Locator
+from trainops._pipeline.normalize import settle, with_canonical_quantities
 from trainops._pipeline.on_change import named_for_rerun
-from trainops._pipeline.placing import Locator
-from trainops._pipeline.settling import settle, with_canonical_quantities
-from trainops._project.loading import load_project, output_at
+from trainops._policy.settings import Policies
+from trainops._project.load import load_project, output_at
 from trainops._project.model import Cluster, Overlay, Pair, Project
-from trainops._rules.settings import Policies
 from trainops._schema.catalog import Schemas, schemas_for
 
 
@@ -65,7 +65,7 @@ class Workspace:
         except InputError as error:
             findings += error.findings
         if self.project.policy.objects:
-            from trainops._rules.admission.policies import load_policies
+            from trainops._policy.vap.policies import load_policies
 
             try:
                 self.admission = load_policies(self.project.policy.objects)

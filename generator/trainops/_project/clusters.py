@@ -9,15 +9,15 @@ from trainops._documents.files import MANIFEST_SUFFIXES
 from trainops._documents.manifests import flatten, objects_of
 from trainops._documents.origins import plain
 from trainops._documents.paths import Json, list_at, map_at, without
-from trainops._documents.quantities import nanos
 from trainops._documents.resources import Resource
-from trainops._documents.versions import Version, parse_version
 from trainops._findings import Position
-from trainops._project import shapes
-from trainops._project.checking import bad_setting, spelling
+from trainops._k8s.quantities import nanos
+from trainops._k8s.versions import Version, parse_version
+from trainops._project import config_schemas as shapes
+from trainops._project.config_files import Reading, where
 from trainops._project.model import PROJECT_FILE, ArgoCD, Cluster, ExistingName, NodePool, TrainerChart
 from trainops._project.overlays import read_overlays
-from trainops._project.reading import Reading, where
+from trainops._schema.config_schema import bad_setting, spelling
 
 
 def read_clusters(reading: Reading, argocd: ArgoCD) -> tuple[Cluster, ...]:

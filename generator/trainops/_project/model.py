@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from trainops._documents.files import Files
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource
-from trainops._documents.versions import Version
 from trainops._findings import Finding, Position
+from trainops._k8s.versions import Version
 
 PROJECT_FILE = "trainops.yaml"
 TRAINER_CHART = "kubeflow-trainer"

@@ -11,8 +11,8 @@ from trainops._documents.files import Files, Unreadable, join
 from trainops._documents.paths import Json
 from trainops._documents.patterns import matches_any
 from trainops._findings import Finding
+from trainops._project.config_files import Reading, strings, where
 from trainops._project.model import ArgoCD, Overlay
-from trainops._project.reading import Reading, strings, where
 
 
 def read_overlays(reading: Reading, cluster: Json, argocd: ArgoCD) -> tuple[Overlay, ...]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from trainops._k8s.amounts import gpus_in
+from trainops._predict.scheduler.gpu_usage import Usage
 from trainops._project.model import Cluster
 from trainops._report.text import counted, paint, printable
-from trainops._rules.fit.amounts import gpus_in
-from trainops._rules.fit.usage import Usage
 
 _MOST_ROWS = 15
 _WIDEST_NAME = 32

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from trainops._documents.paths import Json
 from trainops._report.text import paint, printable
-from trainops._review.blaming import Blame, Line, Part, Setting
+from trainops._review.blame import Blame, Line, Part, Setting
 from trainops._review.fields import one_line
 from trainops._review.json_format import place_json
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from trainops._findings import Affected, Finding, Position
-from trainops._pipeline.evaluation import Request, evaluate
-from trainops._pipeline.indexing import Summary
+from trainops._pipeline.index import Summary
+from trainops._pipeline.run import Request, evaluate
 from trainops._pipeline.workspace import Workspace
 from trainops._project.model import Pair
-from trainops._review.before import Before
+from trainops._review.base import Before
 
 
 def introduced(

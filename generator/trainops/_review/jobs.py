@@ -9,23 +9,23 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
-from trainops._documents.versions import Version
-from trainops._output.stored import StoredOutput
-from trainops._pipeline.checking import Checked
-from trainops._pipeline.predicting import TRAIN_JOB, predict, predict_earlier
-from trainops._pipeline.updating import at_base, ran_at_base
-from trainops._predict.admission import RUNTIME_KINDS
-from trainops._predict.releases import release
-from trainops._predict.trainjob import runtime_identity
-from trainops._predict.updates import frozen_jobset_faults
-from trainops._predict.workload import Target, Workload
+from trainops._k8s.versions import Version
+from trainops._output.committed import StoredOutput
+from trainops._pipeline.base_revision import at_base, ran_at_base
+from trainops._pipeline.check_overlay import Checked
+from trainops._predict.dispatch import TRAIN_JOB, predict, predict_earlier
+from trainops._predict.kueue.local_queues import is_submitted, local_queue_of, queue_of
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.releases import release
+from trainops._predict.model.workload import Target, Workload
+from trainops._predict.scheduler.gpu_usage import gpus_of
+from trainops._predict.trainer.predict import runtime_identity
+from trainops._predict.trainer.updates import frozen_jobset_faults
+from trainops._predict.trainer.webhook import RUNTIME_KINDS
 from trainops._project.model import Cluster, Pair
 from trainops._project.waves import JOB_KINDS
 from trainops._review.fields import FieldChange, differences
 from trainops._review.model import Edit, Effect, Job, PairChange, Place
-from trainops._rules.context import Context
-from trainops._rules.fit.queueing import is_submitted, local_queue_of, queue_of
-from trainops._rules.fit.usage import gpus_of
 from trainops._schema.catalog import schemas_for
 
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"

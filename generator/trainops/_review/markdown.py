@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trainops._findings import Finding
 from trainops._report.markdown import MOST_BYTES, code, fenced, finding_item, prose, table
 from trainops._review.model import Review
-from trainops._review.outline import Section, basis, headline, sections
+from trainops._review.summary import Section, basis, headline, sections
 
 # Entries of each list, and characters of each line. The first that fits is taken, and the last always does.
 _SIZES = ((200, 2000), (100, 600), (50, 400), (25, 300), (12, 300), (6, 200), (3, 200), (1, 100))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from trainops._report.text import SourceLines, format_findings, paint, printable
 from trainops._review.model import Review
-from trainops._review.outline import Section, basis, headline, sections
+from trainops._review.summary import Section, basis, headline, sections
 
 _TONES = {"@": "dim", "-": "error", "+": "good"}
 

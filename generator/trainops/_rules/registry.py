@@ -16,7 +16,7 @@ _PAGES = os.path.join(_FOLDER, "pages")
 
 @cache
 def rules() -> dict[str, Rule]:
-    modules = map(importlib.import_module, _modules(os.path.join(_FOLDER, "checks"), f"{__package__}.checks"))
+    modules = map(importlib.import_module, _modules(_FOLDER, f"{__package__}"))
     found = {value.name: value for module in modules for value in vars(module).values() if isinstance(value, Rule)}
     return dict(sorted(found.items()))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from trainops._documents.resources import Resource
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._schema.nodes import Kind
 from trainops._schema.tables import Edition, root_node, table, variant, version
 

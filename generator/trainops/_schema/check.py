@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path
 from trainops._documents.resources import Fault, Resource
-from trainops._documents.versions import Version
 from trainops._findings import NotChecked
+from trainops._k8s.versions import Version
+from trainops._schema.builtin_cel import Breach
 from trainops._schema.catalog import Schemas
 from trainops._schema.defaults import with_defaults
 from trainops._schema.metadata import metadata_breaches
 from trainops._schema.nodes import Kind
-from trainops._schema.rules import Breach
 from trainops._schema.walker import Flaw, flaws_in
 
 _RATCHETING = Version(1, 30)  # from here on, an update is excused for what it does not change
@@ -76,8 +76,8 @@ def _kind_of(schemas: Schemas, resource: Resource) -> Kind | None:
 
 
 def _after_apply(kind: Kind, resource: Resource, previous: Resource) -> tuple[Json, list[Fault]]:
+    from trainops._schema.messages import subject
     from trainops._schema.updates import as_applied
-    from trainops._schema.wording import subject
 
     emptied: list[Path] = []
     body = as_applied(kind.root, resource.body, previous.body, emptied)
@@ -91,7 +91,7 @@ def _after_apply(kind: Kind, resource: Resource, previous: Resource) -> tuple[Js
 def _crd_results(
     schemas: Schemas, kind: Kind, body: Json, old: Json | None, flaws: list[Flaw]
 ) -> Iterator[Breach | NotChecked]:
-    from trainops._schema.validations import validation_results
+    from trainops._schema.crd_cel import validation_results
 
     new = with_defaults(kind, body)
     flawed = [flaw.path for flaw in _unexcused(schemas, kind, flaws, new, old) if flaw.what != "dropped"]
@@ -112,8 +112,8 @@ def _fault(resource: Resource, breach: Breach, above: Path = ()) -> Fault:
 
 
 def _worded(schemas: Schemas, kind: Kind, resource: Resource, flaws: list[Flaw], old: Json | None) -> Iterator[Fault]:
+    from trainops._schema.messages import describe
     from trainops._schema.unknown_fields import describe_unknown
-    from trainops._schema.wording import describe
 
     if old is not None:
         flaws = _unexcused(schemas, kind, flaws, with_defaults(kind, resource.body), old)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from trainops._documents.names import dns_1035_label_problem, dns_subdomain_problem
 from trainops._documents.paths import Json, Path, dig, spell
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, Position
+from trainops._k8s.names import dns_1035_label_problem, dns_subdomain_problem
 from trainops._schema.catalog import Schemas
 from trainops._schema.nodes import Kind, Node, Type
 from trainops._schema.tables import UNREAD, embedded_type, envelope

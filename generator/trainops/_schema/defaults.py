@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from trainops._documents.memo import remember
+from trainops._documents.identity_cache import remember
 from trainops._documents.paths import Json
 from trainops._schema.nodes import Kind, Node
 

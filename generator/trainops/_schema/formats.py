@@ -6,7 +6,7 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-from trainops._documents.quantities import parse_quantity
+from trainops._k8s.quantities import parse_quantity
 
 INTEGER_BITS = {"int32": 31, "int64": 63}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from trainops._documents import names
 from trainops._documents.paths import Json, list_at, map_at
-from trainops._documents.versions import Version
+from trainops._k8s import names
+from trainops._k8s.versions import Version
+from trainops._schema.builtin_cel import Breach
 from trainops._schema.nodes import Kind
-from trainops._schema.rules import Breach
 
 NameRule = Callable[[str], str | None]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from trainops._documents.memo import Memo
+from trainops._documents.identity_cache import Memo
 from trainops._documents.paths import Json, Path
 
 Type = Literal["object", "array", "string", "integer", "number", "boolean", "int-or-string", "quantity", "any"]

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from trainops._documents.paths import Json
-from trainops._documents.versions import Version
+from trainops._k8s.versions import Version
 from trainops._schema.nodes import Elsewhere, Node, Type
 
 _SCALARS: dict[str, tuple[Type, str]] = {

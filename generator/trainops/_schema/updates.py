@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainops._documents.paths import Path, spell
+from trainops._schema.builtin_cel import Breach, built_in_rule
+from trainops._schema.messages import subject
 from trainops._schema.nodes import Kind, Node
-from trainops._schema.rules import Breach, built_in_rule
 from trainops._schema.walker import identity_of
-from trainops._schema.wording import subject
 
 _ABSENT = object()
 

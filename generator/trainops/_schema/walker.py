@@ -6,11 +6,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from trainops._documents.memo import remember
+from trainops._documents.identity_cache import remember
 from trainops._documents.paths import Json, Path
+from trainops._schema.builtin_cel import built_in_rule
 from trainops._schema.formats import fits_format, is_quantity, matches
 from trainops._schema.nodes import Node
-from trainops._schema.rules import built_in_rule
 
 What = Literal["type", "null", "unknown", "dropped", "missing", "duplicate", "quantity", "format", "limit", "rule"]
 

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
-from trainops._compose.expressions import matcher
-from trainops._compose.fields import Steps
+from trainops._compose.field_specs import Steps
 from trainops._compose.log import refuse
 from trainops._compose.objects import text_of
+from trainops._compose.regex import matcher
 from trainops._documents.origins import assign, derive, override, plain
 from trainops._documents.paths import dig
 from trainops._documents.reader import parse

@@ -10,14 +10,14 @@ from typing import Any
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import CONTAINER_LISTS, default_fields
 from trainops._compose.custom_kinds import TRAINER, images_of, parts_of, pods_of
-from trainops._compose.expressions import fits_literal, is_literal, matcher
-from trainops._compose.fields import Field, locate
+from trainops._compose.field_specs import Field, locate
 from trainops._compose.objects import Entry
+from trainops._compose.regex import fits_literal, is_literal, matcher
 from trainops._compose.targets import may_suggest
-from trainops._documents.images import Image, parse_image
 from trainops._documents.origins import Traced, derive, override, position_of
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
 from trainops._findings import did_you_mean
+from trainops._k8s.images import Image, parse_image
 
 _TAG_AND_DIGEST = r"(:[\w.{}-]*)?(@sha256:[\w.{}-]*)?$"
 _CHANGES = ("newName", "newTag", "digest", "tagSuffix")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._compose.budget import CHARACTERS_PER_VALUE, size_of
 from trainops._compose.build import Build
-from trainops._compose.fields import Field, locate, places, write
+from trainops._compose.field_specs import Field, locate, places, write
 from trainops._compose.objects import NO_NAMESPACE, text_of
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, list_at, put

@@ -8,11 +8,11 @@ from typing import Any
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
-from trainops._compose.links import follow_links
+from trainops._compose.label_aliasing import follow_links
 from trainops._compose.log import UNPLACED, bad_setting, refuse
 from trainops._compose.merge_keys import layout_of
-from trainops._compose.merging import GONE, merge, warn_of_replace
 from trainops._compose.objects import NO_NAMESPACE, Id, text_of
+from trainops._compose.strategic_merge import GONE, merge, warn_of_replace
 from trainops._compose.targets import Target, near_miss
 from trainops._documents.manifests import flatten
 from trainops._documents.origins import derive, origin_of, plain, position_of
@@ -153,7 +153,7 @@ def _apply_merge(build: Build, slot: int, patch: Json, options: Json, as_text: b
         metadata = without(metadata, "namespace", *(() if may_rename else ("name",)))
         fresh["metadata"] = _as_text(build, metadata, layout.native) if as_text else metadata
     if not layout.native:
-        from trainops._compose.spellings import settled
+        from trainops._compose.scalar_quoting import settled
 
         body = settled(build, body, layout.node, blanks=not entry.reread)
     merged = merge(build, body, fresh, layout)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from trainops._compose import shapes
+from trainops._compose import config_schemas as shapes
 from trainops._compose.build import Build
-from trainops._compose.fields import fields_from
+from trainops._compose.config_schemas import FIELDS, FLAG, MAP, TEXT, checked, many, one_of, without_unknown
+from trainops._compose.field_specs import fields_from
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import text_of
-from trainops._compose.shapes import FIELDS, FLAG, MAP, TEXT, checked, many, one_of, without_unknown
 from trainops._compose.transformers import images, labels, names, patches
 from trainops._documents.origins import plain
 from trainops._documents.paths import Json, dig, map_at
 from trainops._findings import did_you_mean
-from trainops._project.shapes import PAIRS, RUNTIME_PATCH, TARGET, record
+from trainops._project.config_schemas import PAIRS, RUNTIME_PATCH, TARGET, record
 
 _SETTINGS: dict[str, Json] = {
     "ConfigMapGenerator": shapes.GENERATOR,

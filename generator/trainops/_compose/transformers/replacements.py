@@ -6,10 +6,10 @@ from typing import Any
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
-from trainops._compose.links import follow_links
+from trainops._compose.config_schemas import REPLACEMENT, checked, without_unknown
+from trainops._compose.label_aliasing import follow_links
 from trainops._compose.log import bad_setting, refuse
 from trainops._compose.objects import Id, text_of
-from trainops._compose.shapes import REPLACEMENT, checked, without_unknown
 from trainops._compose.targets import Target, near_miss
 from trainops._compose.transformers.field_paths import Editor, read_field, split_field_path
 from trainops._compose.transformers.patches import tidy

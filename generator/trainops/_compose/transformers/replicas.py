@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainops._compose.build import Build
-from trainops._compose.fields import Field, places, write
+from trainops._compose.field_specs import Field, places, write
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json
 

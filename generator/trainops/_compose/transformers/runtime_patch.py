@@ -7,11 +7,11 @@ from typing import Any
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
 from trainops._compose.custom_kinds import RUNTIME_KINDS, TRAIN_JOB, TRAINER, parts_of
-from trainops._compose.fields import with_pairs
+from trainops._compose.field_specs import with_pairs
 from trainops._compose.log import bad_setting, refuse
 from trainops._compose.merge_keys import Layout
-from trainops._compose.merging import GONE, merge
 from trainops._compose.objects import text_of
+from trainops._compose.strategic_merge import GONE, merge
 from trainops._compose.targets import Target
 from trainops._documents.origins import derive, key_in, position_of
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spell, without

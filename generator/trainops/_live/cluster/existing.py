@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from trainops._documents.paths import Json, dig, list_at, map_at, without
+from trainops._live.cluster.client import METADATA, TABLE, WHOLE, Collection, Forbidden, Server, side_by_side
 from trainops._live.cluster.releases import KUEUE, TRAINER
-from trainops._live.cluster.server import METADATA, TABLE, WHOLE, Collection, Forbidden, Server, side_by_side
 
 EVERYWHERE = "*"
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from trainops._documents.paths import Json, dig, list_at, map_at
-from trainops._documents.quantities import ONE, Quantity, nanos
-from trainops._project.checking import spelling
-from trainops._rules.fit.nodes import LABELLERS, OWN_DOMAINS
+from trainops._k8s.quantities import ONE, Quantity, nanos
+from trainops._predict.scheduler.nodes import LABELLERS, OWN_DOMAINS
+from trainops._schema.config_schema import spelling
 
 # The first of these that a node has names its pool.
 _NAMING = (

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from trainops._documents.paths import Json, list_at, map_at
-from trainops._documents.versions import Version, parse_version
-from trainops._live.cluster.server import Forbidden, Server
+from trainops._k8s.versions import Version, parse_version
+from trainops._live.cluster.client import Forbidden, Server
 from trainops._schema.catalog import NEWEST_TRAINER
 
 TRAINER, KUEUE = "trainer.kubeflow.org", "kueue.x-k8s.io"

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from trainops._findings import UsageError
 from trainops._live.local.kubelet import LOOPBACK
-from trainops._live.local.planning import Container, Plan
+from trainops._live.local.plan import Container, Plan
 
 # Left over in the user's shell, these would hide that the job does not set them.
 _OF_A_RANK = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")

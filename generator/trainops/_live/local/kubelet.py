@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, list_at, map_at
-from trainops._documents.quantities import ONE, nanos
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import UsageError
-from trainops._predict.kubernetes.requests import container_limits, container_requests
+from trainops._k8s.quantities import ONE, nanos
+from trainops._k8s.requests import container_limits, container_requests
 
 LOOPBACK = "127.0.0.1"
 _FIELDS = {

@@ -1,0 +1,57 @@
+"""Semantic versions."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from trainops._cel.errors import CelError, spend
+from trainops._cel.signatures import Functions
+
+_NUMBER = r"(0|[1-9][0-9]{0,18})"
+_WORDS = r"[-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*"
+_VERSION = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-({_WORDS}))?(?:\+{_WORDS})?"
+
+
+class Semver(NamedTuple):
+    """The fields are in order of precedence, so that tuples compare as versions do."""
+
+    major: int
+    minor: int
+    patch: int
+    released: bool
+    prerelease: tuple[tuple[bool, int, str], ...]  # numbers come before words, and a longer number is larger
+
+
+def _parse(text: str, normalize: bool = False) -> Semver | None:
+    spend(len(text))
+    if normalize:
+        parts = [re.sub(r"^0+(?=[0-9])", "", part) for part in text.removeprefix("v").split(".", 2)]
+        text = ".".join([*parts, "0", "0"][:3])
+    match = re.fullmatch(_VERSION, text)
+    words = match[4].split(".") if match and match[4] else []
+    if not match or any(re.fullmatch("0[0-9]+", word) for word in words):
+        return None
+    prerelease = tuple((not word.isdigit(), len(word) * word.isdigit(), word) for word in words)
+    return Semver(int(match[1]), int(match[2]), int(match[3]), not words, prerelease)
+
+
+def _semver(text: str, normalize: bool = False) -> Semver:
+    version = _parse(text, normalize)
+    if version is None:
+        raise CelError(f"`{text}` is not a semantic version")
+    return version
+
+
+ADDED: Functions = {
+    "semver(string) Semver": _semver,
+    "semver(string, bool) Semver": _semver,
+    "isSemver(string) bool": lambda text: _parse(text) is not None,
+    "isSemver(string, bool) bool": lambda text, normalize: _parse(text, normalize) is not None,
+    ".major(Semver) int": lambda version: version.major,
+    ".minor(Semver) int": lambda version: version.minor,
+    ".patch(Semver) int": lambda version: version.patch,
+    ".compareTo(Semver, Semver) int": lambda left, right: (left > right) - (left < right),
+    ".isLessThan(Semver, Semver) bool": lambda left, right: left < right,
+    ".isGreaterThan(Semver, Semver) bool": lambda left, right: left > right,
+}

@@ -1,0 +1,107 @@
+"""What happens once, to the outermost kustomization: hashes, references, vars, `buildMetadata` and order."""
+
+from __future__ import annotations
+
+import posixpath
+
+from trainops._compose.build import Build
+from trainops._compose.field_specs import with_pairs
+from trainops._compose.log import bad_setting
+from trainops._compose.objects import Entry, Id, text_of
+from trainops._compose.references import follow_references
+from trainops._documents.origins import derive
+from trainops._documents.paths import Json, dig, map_at, without
+from trainops._documents.writer import scalar
+
+_LOCAL = "config.kubernetes.io/local-config"
+# Notes that kustomize and kpt leave for themselves. kustomize removes them, whoever wrote them.
+_NOTES = frozenset(
+    {f"config.kubernetes.io/{name}" for name in ("path", "index", "origin")}
+    | {f"internal.config.kubernetes.io/{name}" for name in ("path", "index", "id", "seqindent")}
+    | {"config.k8s.io/id", "alpha.config.kubernetes.io/transformations"}
+)
+_FIRST = (
+    "Namespace ResourceQuota StorageClass CustomResourceDefinition ServiceAccount PodSecurityPolicy Role ClusterRole "
+    "RoleBinding ClusterRoleBinding ConfigMap Secret Endpoints Service LimitRange PriorityClass PersistentVolume "
+    "PersistentVolumeClaim Deployment StatefulSet CronJob PodDisruptionBudget"
+)
+_LAST = "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
+
+
+def finish(build: Build, settings: Json) -> list[Entry]:
+    _add_hashes(build, pipelines=False)
+    follow_references(build)
+    if any(entry.variables for entry in build.objects):
+        from trainops._compose.variables import expand_variables
+
+        expand_variables(build)
+    _add_hashes(build, pipelines=True)  # last, since their content holds names
+    entries: dict[Id, Entry] = {}
+    for entry in build.objects:
+        if dig(entry.body, "metadata", "annotations", _LOCAL) in (None, "false"):
+            if entry.id in entries:
+                build.report_twins(entries[entry.id], entry)
+            entries[entry.id] = _without_notes(entry)
+    ordered = list(entries.values())
+    with build.applying(settings.get("sortOptions")):
+        ordered = _in_order(ordered, settings.get("sortOptions") or {})
+    for option in settings.get("buildMetadata") or ():
+        ordered = [entry._replace(body=_with_metadata(entry, build.own(option), build.folder)) for entry in ordered]
+    return ordered
+
+
+def _without_notes(entry: Entry) -> Entry:
+    metadata = entry.body["metadata"]
+    annotations = map_at(metadata, "annotations")
+    if _NOTES.isdisjoint(annotations):
+        return entry
+    kept = without(annotations, *_NOTES)
+    metadata = {**metadata, "annotations": kept} if kept else without(metadata, "annotations")
+    return entry._replace(body={**entry.body, "metadata": metadata})
+
+
+def _add_hashes(build: Build, pipelines: bool) -> None:
+    entries = build.objects.slots.items()
+    if slots := [slot for slot, entry in entries if entry.hashed and (entry.id.kind == "PipelineVersion") == pipelines]:
+        from trainops._compose.hashes import add_hashes
+
+        add_hashes(build, slots)
+
+
+def _in_order(entries: list[Entry], options: Json) -> list[Entry]:
+    custom = options.get("legacySortOptions")
+    if options.get("order") == "fifo":
+        if custom is not None:
+            bad_setting("`legacySortOptions` does nothing with `order: fifo`", "remove one of the two", options)
+        return entries
+    first = _FIRST.split() if custom is None else custom.get("orderFirst") or []
+    last = _LAST.split() if custom is None else custom.get("orderLast") or []
+    ranks = {kind: at - len(first) for at, kind in enumerate(first)} | {kind: at for at, kind in enumerate(last, 1)}
+
+    def key(entry: Entry) -> tuple[int, str, str]:
+        group, version, kind, _, name = entry.id
+        namespace = text_of(entry.body["metadata"].get("namespace"))
+        # `~` sorts after every name, so the core group and objects with no namespace come last.
+        return ranks.get(kind, 0), f"{group or '~'}_{version}_{kind}", f"{namespace or '~'}|{name}"
+
+    return sorted(entries, key=key)
+
+
+def _with_metadata(entry: Entry, option: str, top: str) -> Json:
+    if option == "managedByLabel":
+        holder, key, text = "labels", "app.kubernetes.io/managed-by", "kustomize-v5.8.1"
+    elif option == "originAnnotations":
+        holder, key, text = "annotations", "config.kubernetes.io/origin", _describe(entry.source, top, "", "")
+    else:
+        holder, key = "annotations", "alpha.config.kubernetes.io/transformations"
+        text = "".join(_describe(each, top, "- ", "  ") for each in entry.transformers)
+    pairs = {derive(key, option): derive(text, option)}
+    return with_pairs(entry.body, ("metadata", holder), pairs) if text else entry.body
+
+
+def _describe(source: Json, top: str, lead: str, indent: str) -> str:
+    key = "path" if "path" in source else "configuredIn"
+    lines = [f"{lead}{key}: {scalar(posixpath.relpath(source[key], top))}\n"]
+    if maker := map_at(source, "configuredBy"):
+        lines += [f"{indent}configuredBy:\n", *(f"{indent}  {name}: {scalar(f'{maker[name]}')}\n" for name in maker)]
+    return "".join(lines)

@@ -1,0 +1,1 @@
+"""Kubernetes' small vocabularies: quantities, selectors, names, images and kinds."""

@@ -1,0 +1,44 @@
+"""Selectors, affinity and tolerations, as the scheduler and Kueue both read them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from trainops._documents.paths import Json, list_at
+from trainops._k8s.selectors import Requirement, requirements_of
+
+AFFINITY = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+def affinity_terms(spec: Json) -> list[tuple[Requirement, ...]]:
+    """What each term of the required node affinity asks of a node's labels. One term must be met."""
+    return [requirements_of(term) for term in list_at(spec, *AFFINITY)]
+
+
+def untolerated(taints: Iterable[Json], tolerations: Sequence[Json]) -> Json | None:
+    """The first taint that keeps the pod away."""
+    for taint in taints:
+        if taint.get("effect") != "PreferNoSchedule" and not any(
+            _tolerates(each, taint) for each in tolerations if each
+        ):
+            return taint
+    return None
+
+
+def spell_taint(taint: Json) -> str:
+    value = f"={taint['value']}" if taint.get("value") else ""
+    return f"{taint.get('key')}{value}:{taint.get('effect')}"
+
+
+def spell_toleration(taint: Json) -> str:
+    return f"{{key: {taint.get('key')}, operator: Exists, effect: {taint.get('effect')}}}"
+
+
+def _tolerates(toleration: Json, taint: Json) -> bool:
+    key, effect = toleration.get("key"), toleration.get("effect")
+    if (key and key != taint.get("key")) or (effect and effect != taint.get("effect")):
+        return False
+    operator, value = toleration.get("operator") or "Equal", toleration.get("value") or ""
+    if operator in ("Gt", "Lt"):
+        return Requirement("", operator, (value,)).met_by({"": taint.get("value")})
+    return operator == "Exists" or value == (taint.get("value") or "")

@@ -1,0 +1,1 @@
+"""What Argo CD reads: Applications, AppProjects and health checks."""

@@ -1,0 +1,137 @@
+"""Phase two, for one pair: judge it against its cluster's index, and work out its files."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from trainops._documents.resources import Fault, Identity, Resource, resource
+from trainops._findings import Finding, NotChecked, Position
+from trainops._output.argocd.applications import argocd_objects
+from trainops._output.committed import Change, objects_in, plan, stored_paths
+from trainops._output.manifests import generated_bytes, object_files
+from trainops._output.names import argocd_file
+from trainops._pipeline import on_change
+from trainops._pipeline.base_revision import judge_updates
+from trainops._pipeline.collector import Judge
+from trainops._pipeline.duplicates import contested
+from trainops._pipeline.index import ClusterIndex
+from trainops._pipeline.kept_jobs import as_written
+from trainops._pipeline.normalize import repeated
+from trainops._pipeline.workspace import Workspace
+from trainops._predict.kueue.local_queues import runs_kueue
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import Workload
+from trainops._predict.scheduler.gpu_usage import gpu_usage
+from trainops._project.model import Pair
+
+ARGOCD_KINDS = ("Application", "AppProject")
+
+
+class Checked(NamedTuple):
+    """All that is known of a pair. It stays in the process that made it."""
+
+    workspace: Workspace
+    pair: Pair
+    context: Context
+    workloads: list[Workload]  # of the objects as their sources have them now
+    written: list[Resource]  # the same objects, but for jobs that are kept as they were
+    files: dict[str, bytes]  # none if the overlay could not be composed
+    refused: dict[Identity, list[Fault]]  # updates of the base revision that the cluster would refuse
+
+
+Inspect = Callable[[Checked], Any]  # a module-level function, whose result can be pickled
+
+
+class Verdict(NamedTuple):
+    findings: tuple[Finding, ...]
+    not_checked: tuple[NotChecked, ...]
+    depends_on: frozenset[str]
+    changes: tuple[Change, ...]
+    dropped: frozenset[Identity]  # objects whose files would be removed
+    objects: int
+    thorough: bool  # every object got as far as the rules
+    usage: Any
+    digest: bytes  # of its files, if they differ from those stored and there is a base
+    sources: tuple[str, ...]
+    argocd_patches: dict[Position, Finding | None]  # by site: the finding, if it matched nothing here
+    inspected: Any
+
+
+def judge_for(workspace: Workspace, pair: Pair, index: ClusterIndex, unmatched: tuple[Finding, ...]) -> Judge:
+    """It knows what composing found, and has yet to see the objects."""
+    composition, overlay = workspace.composed(pair).composition, workspace.overlays[pair]
+    context = Context(workspace.clusters[pair.cluster], overlay, composition.resources, index.inventory)
+    context.edits = composition.edits
+    judge = Judge(context, workspace.policies.settings(pair), workspace.locator, workspace.admission)
+    judge.add(None, composition.findings, binding=composition.failed)
+    judge.add(None, [*unmatched, *repeated(composition.resources, "error")])
+    return judge
+
+
+def conclude(
+    workspace: Workspace, pair: Pair, index: ClusterIndex, judge: Judge, inspect: Inspect | None
+) -> tuple[Verdict, dict[str, bytes]]:
+    """Once the judge has seen the objects. With the verdict come the contents of the files that change."""
+    composition, context = workspace.composed(pair).composition, judge.context
+    for owner, finding in contested(workspace, pair, index):
+        judge.add(owner, [finding])
+    for namespace in {each.namespace for each in composition.resources}:
+        if (identity := Identity("", "Namespace", "", namespace)) in index.inventory.owners:
+            context.exists(identity)
+    written = as_written(workspace, pair, judge)
+    files: dict[str, bytes] = {}
+    changes: list[Change] = []
+    refused: dict[Identity, list[Fault]] = {}
+    argocd_patches: dict[Position, Finding | None] = {}
+    if not composition.failed:
+        folder, disk = workspace.folder(pair), workspace.project.files
+        files = object_files(folder, written)
+        refused = judge_updates(workspace, pair, judge, written, files)
+        applications, argocd_patches = _argocd_files(workspace, pair, judge, written)
+        files |= applications
+        beside = (argocd_file(workspace.project.output, pair, kind) for kind in ARGOCD_KINDS)
+        changes, in_the_way = plan(disk, files, [*stored_paths(disk, folder), *filter(workspace.stored.has, beside)])
+        judge.add(None, in_the_way)
+    removed = (change.path for change in changes if change.action == "remove")
+    checked = Checked(workspace, pair, context, judge.workloads, written, files, refused)
+    verdict = Verdict(
+        findings=tuple(on_change.with_suffix_explained(judge.findings, written, workspace.project.on_change)),
+        not_checked=tuple(judge.not_checked),
+        usage=gpu_usage(context, judge.workloads),
+        depends_on=frozenset(context.depends_on),
+        changes=tuple(changes),
+        dropped=frozenset(each.identity for path in removed for each in objects_in(workspace.project.files, path)),
+        objects=len(written),
+        thorough=not (composition.failed or context.unsound),
+        digest=_digest(files) if changes and workspace.base else b"",
+        sources=tuple(composition.files),
+        argocd_patches=argocd_patches,
+        inspected=inspect(checked) if inspect else None,
+    )
+    return verdict, {change.path: files[change.path] for change in changes if change.action != "remove"}
+
+
+def _digest(files: dict[str, bytes]) -> bytes:
+    import hashlib
+
+    return hashlib.sha256(b"".join(files.values())).digest()
+
+
+def _argocd_files(
+    workspace: Workspace, pair: Pair, judge: Judge, written: list[Resource]
+) -> tuple[dict[str, bytes], dict[Position, Finding | None]]:
+    cluster, overlay = workspace.clusters[pair.cluster], workspace.overlays[pair]
+    folder = posixpath.join(overlay.argocd.path or workspace.path_in_repository, workspace.folder(pair))
+    bodies = argocd_objects(
+        cluster, overlay, written, folder, workspace.schemas[pair.cluster], runs_kueue(judge.context)
+    )
+    sites: dict[Position, Finding | None] = {}
+    if bodies and overlay.argocd.patches:
+        objects = [resource(body, body.copy) for body in bodies]
+        patched = workspace.composer(cluster).apply_patches(objects, overlay.argocd.patches, ".")
+        judge.add(None, patched.findings)
+        bodies = [each.body for each in patched.resources]
+        sites = {each.position: each for each in patched.unmatched} | dict.fromkeys(patched.matched)
+    return {argocd_file(workspace.project.output, pair, body["kind"]): generated_bytes(body) for body in bodies}, sites

@@ -1,0 +1,1 @@
+"""A project's policy: rule settings, waivers and admission policies."""

@@ -1,0 +1,107 @@
+"""Admission policies, once read, and what judging by them needs to know."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from trainops._documents.paths import Json, Path
+from trainops._documents.resources import Identity, Resource
+from trainops._k8s.selectors import Requirement
+
+if TYPE_CHECKING:
+    from trainops._cel.engine import Expression
+    from trainops._schema.catalog import Schemas
+
+GROUP = "admissionregistration.k8s.io"
+POLICY, BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+
+
+class ResourceRule(NamedTuple):
+    operations: tuple[str, ...]
+    groups: tuple[str, ...]
+    versions: tuple[str, ...]
+    resources: tuple[str, ...]  # without those that name only a subresource
+    names: tuple[str, ...]
+    scope: str
+
+
+class Match(NamedTuple):
+    rules: tuple[ResourceRule, ...]  # none: every resource
+    excluded: tuple[ResourceRule, ...]
+    namespace_selector: tuple[Requirement, ...]
+    object_selector: tuple[Requirement, ...]
+    exact: bool  # a rule that names one version of a kind does not reach the others
+
+    def names(self, group: str, plural: str) -> bool:
+        return not self.rules or any(among(group, each.groups) and among(plural, each.resources) for each in self.rules)
+
+
+def among(value: str, listed: tuple[str, ...]) -> bool:
+    return value in listed or "*" in listed
+
+
+class Clause(NamedTuple):
+    """A match condition, validation or audit annotation."""
+
+    expression: Expression
+    path: Path  # of the expression in its policy
+    message: str = ""
+    message_expression: Expression | None = None
+
+
+class ParamRef(NamedTuple):
+    name: str  # empty: chosen by the selector
+    namespace: str
+    selector: tuple[Requirement, ...]
+    required: bool
+
+
+class Binding(NamedTuple):
+    source: Resource
+    actions: tuple[str, ...]
+    match: Match
+    params: ParamRef | None
+
+
+class Policy(NamedTuple):
+    source: Resource
+    match: Match
+    conditions: tuple[Clause, ...]
+    variables: dict[str, Expression]
+    validations: tuple[Clause, ...]
+    annotations: tuple[Clause, ...]
+    param_kind: tuple[str, str] | None  # apiVersion and kind
+    fails_closed: bool
+    metadata_only: bool  # nothing else of an object is read, so the rest need not be given its defaults
+    bindings: tuple[Binding, ...] = ()
+
+
+class Policies:
+    """These hold compiled code, so they cannot be pickled."""
+
+    def __init__(self, policies: tuple[Policy, ...] = (), others: tuple[Resource, ...] = ()) -> None:
+        self.policies = policies
+        self.others = others  # what lies beside them: parameters, mostly
+        self._naming: dict[tuple[str, str], list[Policy]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.policies or self.others)
+
+    def naming(self, group: str, plural: str) -> list[Policy]:
+        """Those that may apply to a resource."""
+        if (group, plural) not in self._naming:
+            self._naming[group, plural] = [each for each in self.policies if each.match.names(group, plural)]
+        return self._naming[group, plural]
+
+
+class AdmissionContext(NamedTuple):
+    """The cluster that an object is sent to. The functions are those of a rule's `Context`."""
+
+    schemas: Schemas
+    find: Callable[[Identity], Resource | None]
+    list: Callable[[str, str, str | None], list[Resource]]  # by group, kind and namespace
+    previous: Resource | None = None  # the subject as it is on the cluster, which makes the request an update
+    predicted: bool = False  # a controller sends the subject, so a refusal leaves its owner stuck
+    sees_all: Callable[[str, str, str], bool] = lambda group, kind, namespace: False  # is `list` the whole truth?
+    defaulted: Json | None = None  # the subject's body with its CRD's defaults, if that is at hand

@@ -1,0 +1,109 @@
+"""The cases of a PolicyTest: reading them, and the verdict on each."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from trainops._documents.files import Unreadable, join
+from trainops._documents.manifests import objects_of, read_objects
+from trainops._documents.parsed_files import Library
+from trainops._documents.paths import Path, dig, list_at, spell
+from trainops._documents.resources import Identity, Resource
+from trainops._findings import Finding, InputError, Position
+from trainops._policy.vap.evaluate import decide
+from trainops._policy.vap.model import AdmissionContext, Policy
+from trainops._policy.vap.request import Request
+from trainops._schema.catalog import Schemas
+
+_GRAVEST_FIRST = ("error", "fail", "warn", "unknown", "pass", "skip")
+
+
+class Case(NamedTuple):
+    name: str
+    position: Position  # of its `expect`
+    expect: str
+    message: str
+    subject: Resource
+    previous: Resource | None
+    given: dict[Identity, Resource]
+
+
+class Outcome(NamedTuple):
+    verdict: str  # what a case can expect, or `unknown`
+    messages: tuple[str, ...]
+
+    def meets(self, case: Case) -> bool:
+        return self.verdict == case.expect and (not case.message or any(case.message in m for m in self.messages))
+
+
+def read_cases(test: Resource, library: Library, settle: Callable[[Resource], Resource]) -> Iterator[Case]:
+    """`test` must fit its shape. `settle` gives an object its namespace. Raises InputError."""
+
+    def objects(*path: str | int) -> list[Resource]:
+        return list(map(settle, _objects(test, path, library)))
+
+    def listed(*path: str | int) -> dict[Identity, Resource]:
+        return {each.identity: each for n in range(len(list_at(test.body, *path))) for each in objects(*path, n)}
+
+    def single(*path: str | int) -> Resource:
+        found = objects(*path)
+        if len(found) != 1:
+            raise bad_test(test, path, f"the file holds {len(found)} objects", "keep one, and list the rest in `given`")
+        return found[0]
+
+    if not test.body["cases"]:
+        raise bad_test(test, ("cases",), "the test has no cases", "add one that passes and one that fails")
+    shared = listed("given")
+    for index, case in enumerate(test.body["cases"]):
+        yield Case(
+            name=f"{case['name']}",
+            position=_position(test, ("cases", index, "expect")),
+            expect=case["expect"],
+            message=f"{case.get('message') or ''}",
+            subject=single("cases", index, "object"),
+            previous=None if case.get("oldObject") is None else single("cases", index, "oldObject"),
+            given=shared | listed("cases", index, "given"),
+        )
+
+
+def outcome(
+    policy: Policy, beside: Iterable[Resource], case: Case, made: Iterable[Resource], schemas: Schemas
+) -> Outcome:
+    """The gravest verdict on the case's object and on what is `made` of it. The cluster holds only what is given."""
+
+    def listing(group: str, kind: str, namespace: str | None) -> list[Resource]:
+        return [each for key, each in case.given.items() if key[:3] == (group, kind, namespace)]
+
+    context = AdmissionContext(schemas, case.given.get, listing, sees_all=lambda group, kind, namespace: True)
+    requests = [Request(case.subject, context._replace(previous=case.previous))]
+    requests += (Request(each, context) for each in made)
+    # A case may try other parameters than the project's.
+    replaced = {(each.group, each.kind, each.name) for each in case.given}
+    params = [each for each in beside if (each.group, each.kind, each.name) not in replaced]
+    messages: dict[str, list[str]] = {"skip": []}
+    for request in requests:
+        for decision in decide(policy, request, params):
+            verdict = ("fail" if decision.denies else "warn") if decision.verdict == "violation" else decision.verdict
+            messages.setdefault(verdict, []).append(decision.message)
+    gravest = min(messages, key=_GRAVEST_FIRST.index)
+    return Outcome(gravest, tuple(dict.fromkeys(filter(None, messages[gravest]))))
+
+
+def bad_test(test: Resource, path: Path, message: str, help: str) -> InputError:
+    return InputError(Finding("invalid-policy", message, help, _position(test, path), field=spell(path)))
+
+
+def _position(test: Resource, path: Path) -> Position:
+    return test.position(path) or Position("policies")
+
+
+def _objects(test: Resource, path: Path, library: Library) -> list[Resource]:
+    given, file = dig(test.body, *path), _position(test, path).file
+    if not isinstance(given, str):
+        return objects_of(lambda traced: [dig(test.trace(), *path) if traced else given], file)
+    try:
+        return read_objects(library, join(posixpath.dirname(file), given))
+    except Unreadable as error:
+        raise InputError(Finding(error.rule, error.problem, error.help, _position(test, path))) from None

@@ -1,0 +1,1 @@
+"""kube-apiserver: encoding, defaults, validation and admission plugins."""

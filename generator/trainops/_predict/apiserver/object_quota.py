@@ -1,0 +1,52 @@
+"""ResourceQuotas on objects other than pods: how many there may be, and how much storage they may claim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from trainops._documents.paths import Path, dig, map_at
+from trainops._documents.resources import Fault, Resource
+from trainops._k8s.amounts import number
+from trainops._k8s.quantities import ONE, nanos
+from trainops._predict.model.cluster_view import Context
+
+_COUNTED_BY_PLURAL = ("configmaps", "secrets", "services", "persistentvolumeclaims")
+_NAME = ("metadata", "name")
+_STORAGE = ("spec", "resources", "requests", "storage")
+
+
+def object_excesses(context: Context, quota: Resource, keys: Sequence[str]) -> Iterator[Fault]:
+    """For each key, the fault lies with the object that takes the overlay's total over the ceiling."""
+    hard = map_at(quota.spec, "hard")
+    neighbours = (each for each in context.resources if each.namespace == quota.namespace)
+    costs = [(each, _costs(context, each)) for each in neighbours if each.identity not in context.unsound]
+    for key in keys:
+        charged = [(each, *cost[key]) for each, cost in costs if key in cost]
+        needed, ceiling, used = sum(amount for _, amount, _ in charged), nanos(hard[key]), 0
+        unit = "storage" if key.endswith("requests.storage") else ""
+        for each, amount, path in charged:
+            used += amount
+            if used > ceiling:
+                allows = f"ResourceQuota `{quota.name}` allows {number(unit, ceiling)}"
+                message = f"the overlay needs {number(unit, needed)} of `{key}`; {allows}"
+                help = "take out what is no longer needed, or have the quota raised"
+                yield Fault(message, help, each, path, outcome="rejected")
+                break
+
+
+def _costs(context: Context, resource: Resource) -> dict[str, tuple[int, Path]]:
+    kind = context.schemas.kind(f"{resource.body.get('apiVersion')}", resource.kind)
+    if kind is None or kind.plural in ("pods", "resourcequotas"):
+        return {}
+    costs: dict[str, tuple[int, Path]] = {f"count/{kind.plural}.{kind.group}".rstrip("."): (ONE, _NAME)}
+    if kind.group or kind.plural not in _COUNTED_BY_PLURAL:
+        return costs
+    costs[kind.plural] = (ONE, _NAME)
+    if resource.spec.get("type") == "LoadBalancer":
+        costs["services.loadbalancers"] = (ONE, ("spec", "type"))
+    if resource.kind == "PersistentVolumeClaim":
+        costs["requests.storage"] = (nanos(dig(resource.body, *_STORAGE)), _STORAGE)
+        if name := resource.spec.get("storageClassName"):
+            for key in ("requests.storage", kind.plural):
+                costs[f"{name}.storageclass.storage.k8s.io/{key}"] = costs[key]
+    return costs

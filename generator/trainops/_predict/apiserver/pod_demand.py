@@ -1,0 +1,70 @@
+"""A workload's pods as the API server admits them: with their namespace's defaults and their RuntimeClass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from trainops._documents.paths import Json, dig, list_at, map_at
+from trainops._documents.resources import Identity, Resource
+from trainops._k8s.requests import Amounts, pod_requests
+from trainops._predict.kueue.local_queues import namespace_of
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.phases import phases
+from trainops._predict.model.workload import PodSet, Workload
+
+T = TypeVar("T")
+
+
+class Demand(NamedTuple):
+    pods: PodSet
+    spec: Json
+    requests: Amounts  # of one pod
+
+
+def once(context: Context, workload: Workload, work: Callable[[Context, Workload], T]) -> T:
+    """The result of `work`, shared by the rules. The workload is kept with it, so that its id stays its own."""
+    return context.remember((work, id(workload)), lambda: (workload, work(context, workload)))[1]
+
+
+def in_namespace(context: Context, kind: str, namespace: str) -> list[Resource]:
+    if not namespace or not context.inventory.identities("", kind, namespace):
+        return []
+    return context.remember((kind, namespace), lambda: context.all("", kind, namespace))
+
+
+def all_in_view(context: Context, group: str, kind: str, namespace: str = "") -> bool:
+    """Whether every object of a kind is known, with none hidden in an overlay that cannot be composed."""
+    hidden = context.inventory.broken(Identity(group, kind, namespace, "*"))
+    return not hidden and context.sees_all(group, kind, namespace)
+
+
+def demands(context: Context, workload: Workload) -> list[list[Demand]]:
+    """By phase."""
+    return once(context, workload, _demands)
+
+
+def _demands(context: Context, workload: Workload) -> list[list[Demand]]:
+    ranges = in_namespace(context, "LimitRange", namespace_of(workload))
+
+    def demand(pods: PodSet) -> Demand:
+        spec = with_runtime_class(context, pods.spec)
+        if ranges:
+            from trainops._predict.apiserver.limit_ranger import with_defaults
+
+            spec = with_defaults(spec, ranges)
+        return Demand(pods, spec, pod_requests(spec))
+
+    return [[demand(pods) for pods in phase] for phase in phases(workload)]
+
+
+def with_runtime_class(context: Context, spec: Json) -> Json:
+    name = spec.get("runtimeClassName")
+    found = name and context.find(Identity("node.k8s.io", "RuntimeClass", "", name))
+    if not found:
+        return spec
+    return spec | {
+        "overhead": dig(found.body, "overhead", "podFixed"),
+        "nodeSelector": map_at(found.body, "scheduling", "nodeSelector") | map_at(spec, "nodeSelector"),
+        "tolerations": list_at(spec, "tolerations") + list_at(found.body, "scheduling", "tolerations"),
+    }

@@ -1,0 +1,82 @@
+"""PersistentVolumeClaims, and the templates of them."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Json, Path, dig, map_at, without
+from trainops._predict.apiserver.validation import syntax
+from trainops._predict.apiserver.validation.combinators import each, gated, one_of, record
+from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.labels import METADATA, SELECTOR
+from trainops._predict.apiserver.validation.resources import amount
+
+_KEPT_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+
+
+def _single_pod_stands_alone(review: Review, modes: list[str], path: Path) -> None:
+    if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
+        review.refuse(path, "`ReadWriteOncePod` cannot go with other access modes", "keep one mode")
+
+
+def _size(review: Review, spec: Json, path: Path) -> None:
+    if amount(dig(spec, "resources", "requests", "storage")) <= 0:
+        where = (*path, "resources", "requests", "storage")
+        review.refuse(
+            where, "the claim asks for no storage", "set `resources.requests.storage`, for example to `100Gi`"
+        )
+
+
+def _source_has_group(review: Review, source: Json, path: Path) -> None:
+    kind = source.get("kind")
+    if kind and kind != "PersistentVolumeClaim" and not source.get("apiGroup"):
+        review.refuse((*path, "kind"), f"a `{kind}` as a source needs its `apiGroup`", "set `apiGroup`")
+
+
+def _sources_agree(review: Review, spec: Json, path: Path) -> None:
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if source is None or reference is None:
+        return
+    if reference.get("namespace") or any(source.get(key) != reference.get(key) for key in ("apiGroup", "kind", "name")):
+        review.refuse((*path, "dataSource"), "`dataSource` and `dataSourceRef` differ", "keep only `dataSourceRef`")
+
+
+def _only_labels_and_annotations(review: Review, metadata: Json, path: Path) -> None:
+    METADATA(review, metadata, path)
+    for key, value in metadata.items():
+        if key not in ("labels", "annotations") and (value or value == []):
+            message = f"the claim of an `ephemeral` volume cannot be given `{key}`"
+            review.refuse((*path, key), message, "keep only `labels` and `annotations`", on_key=True)
+
+
+_SOURCE = record(
+    {"apiGroup": syntax.SUBDOMAIN, "namespace": syntax.LABEL}, _source_has_group, required=("kind", "name")
+)
+_MODE = one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
+SPEC = record(
+    {
+        "accessModes": each(_MODE, _single_pod_stands_alone),
+        "selector": SELECTOR,
+        "storageClassName": syntax.SUBDOMAIN,
+        "volumeMode": one_of("Filesystem", "Block"),
+        "dataSource": _SOURCE,
+        "dataSourceRef": _SOURCE,
+        "volumeAttributesClassName": gated("VolumeAttributesClass", syntax.SUBDOMAIN),
+    },
+    _size,
+    _sources_agree,
+    required=("accessModes",),
+    even_empty=("volumeMode",),
+)
+_TEMPLATE = record({"metadata": _only_labels_and_annotations, "spec": SPEC}, required=("spec",))
+EPHEMERAL = record({"volumeClaimTemplate": _TEMPLATE}, required=("volumeClaimTemplate",))
+
+
+def claim(review: Review, body: Json, path: Path) -> None:
+    """A claim itself. Unlike a template, it loses the sources that the server does not support."""
+    spec = map_at(body, "spec")
+    if dig(spec, "dataSourceRef", "namespace"):
+        review.dropped((*path, "spec", "dataSourceRef"), "CrossNamespaceVolumeDataSource")
+        spec = without(spec, "dataSourceRef")
+    source = map_at(spec, "dataSource")
+    if spec.get("dataSourceRef") is None and (source.get("apiGroup") or "", source.get("kind")) not in _KEPT_SOURCES:
+        spec = without(spec, "dataSource")
+    SPEC(review, spec, (*path, "spec"))

@@ -1,0 +1,70 @@
+"""Probes and lifecycle hooks."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Json, Path
+from trainops._predict.apiserver.validation import syntax
+from trainops._predict.apiserver.validation.combinators import (
+    NOT_NEGATIVE,
+    Check,
+    between,
+    choice,
+    each,
+    forbidden,
+    gated,
+    needs,
+    one_of,
+    record,
+    text,
+)
+from trainops._predict.apiserver.validation.context import Review
+
+_GRACE_PERIOD = 30
+_HEADER = record(
+    {"name": text(syntax.pattern(r"[-A-Za-z0-9]+", "must have only letters, digits and `-`"))}, required=("name",)
+)
+_ACTIONS = {
+    "exec": needs("command"),
+    "httpGet": record(
+        {
+            "port": syntax.port,
+            "scheme": one_of("HTTP", "HTTPS"),
+            "httpHeaders": each(_HEADER),
+            "protocol": gated("H2CContainerProbe"),
+        },
+        required=("port",),
+    ),
+    "tcpSocket": record({"port": syntax.port}, required=("port",)),
+}
+_GRPC = record({"port": syntax.PORT_NUMBER, "mode": gated("GRPCContainerProbeTLS")}, required=("port",))
+
+
+def _probe(success_threshold: Check, grace_period: Check) -> Check:
+    counts = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "failureThreshold")
+    fields = {"grpc": _GRPC, "successThreshold": success_threshold, "terminationGracePeriodSeconds": grace_period}
+    return record({**_ACTIONS, **fields, **dict.fromkeys(counts, NOT_NEGATIVE)}, choice(*_ACTIONS, "grpc"))
+
+
+def _one_success(review: Review, threshold: int, path: Path) -> None:
+    if threshold not in (0, 1):
+        review.refuse(path, f"`successThreshold` must be 1 in a `{path[-2]}`, and is {threshold}", "remove it")
+
+
+def _sleep(review: Review, action: Json, path: Path) -> None:
+    grace = review.spec.get("terminationGracePeriodSeconds")
+    grace = _GRACE_PERIOD if grace is None else 1 if grace < 0 and review.is_pod else grace
+    seconds, where = action.get("seconds") or 0, (*path, "seconds")
+    between(0 if review.has("PodLifecycleSleepActionAllowZero") else 1)(review, seconds, where)
+    if seconds > grace:
+        message = f"the hook sleeps {seconds} seconds, and the pod's grace period is {grace}"
+        review.refuse(where, message, "sleep less, or raise `terminationGracePeriodSeconds`")
+
+
+_HANDLER = record(
+    {**_ACTIONS, "sleep": gated("PodLifecycleSleepAction", _sleep)},
+    choice(*_ACTIONS, "sleep", gates={"sleep": "PodLifecycleSleepAction"}),
+)
+
+LIVENESS = _probe(_one_success, between(1))
+READINESS = _probe(NOT_NEGATIVE, forbidden("means nothing in a `readinessProbe`, which stops no container"))
+LIFECYCLE = record({"postStart": _HANDLER, "preStop": _HANDLER, "stopSignal": gated("ContainerStopSignals")})

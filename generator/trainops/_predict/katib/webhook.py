@@ -1,0 +1,172 @@
+"""What Katib's webhook demands of an Experiment, apart from its trial template."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from trainops._documents.paths import Json, Path, dig, list_at, map_at, spell, without
+from trainops._findings import did_you_mean
+from trainops._predict.katib.fields import Complaint, count_at, entries, one_of, parallel_trials, text_at
+
+_COUNTS = ("maxTrialCount", "parallelTrialCount", "maxFailedTrialCount")
+_TYPES = ("int", "double", "categorical", "discrete")
+_DISTRIBUTIONS = ("uniform", "logUniform", "normal", "logNormal")
+_COLLECTORS = ("StdOut", "File", "TensorFlowEvent", "PrometheusMetric", "Custom", "Push")
+_COLLECTOR = ("spec", "metricsCollectorSpec")
+_SOURCE = (*_COLLECTOR, "source")
+_FILE = (*_SOURCE, "fileSystemPath")
+
+
+def webhook_complaints(body: Json) -> Iterator[Complaint]:
+    for check in (_name, _counts, _objective, _algorithms, _search_space, _collector):
+        yield from check(body)
+
+
+def update_complaints(body: Json, previous: Json) -> Iterator[Complaint]:
+    new, old = (_comparable(each) for each in (body, previous))
+    changed = next((key for key in sorted({*new, *old}) if new.get(key) != old.get(key)), None)
+    if changed:
+        help = f"only {one_of(_COUNTS)} can change: undo the edit, or give the Experiment a new name"
+        yield Complaint(
+            "immutable-field", ("spec", changed), f"`{changed}` cannot change once the Experiment exists", help
+        )
+
+
+def _comparable(body: Json) -> Json:
+    return {"resumePolicy": "Never", **without(map_at(body, "spec"), *_COUNTS)}
+
+
+def collector_kind(body: Json) -> str:
+    return text_at(body, *_COLLECTOR, "collector", "kind") or "StdOut"
+
+
+def _choice(rule: str, body: Json, path: Path, choices: tuple[str, ...], *tolerated: str) -> Iterator[Complaint]:
+    value = text_at(body, *path)
+    if value not in (*choices, *tolerated):
+        message = f"`{path[-1]}` cannot be `{value}`" if value else f"`{spell(path[-2:])}` is missing"
+        yield Complaint(rule, path, message, did_you_mean(value, choices, f"use {one_of(choices)}"))
+
+
+def _name(body: Json) -> Iterator[Complaint]:
+    name, path = text_at(body, "metadata", "name"), ("metadata", "name")
+    if len(name) > 40:
+        yield Complaint(
+            "invalid-name", path, f"an Experiment's name may have 40 characters, and has {len(name)}", "shorten it"
+        )
+    elif name[:1].isdigit():
+        yield Complaint("invalid-name", path, "an Experiment's name must start with a letter", "rename it")
+
+
+def _counts(body: Json) -> Iterator[Complaint]:
+    counts = {field: count_at(body, "spec", field) for field in _COUNTS} | {"parallelTrialCount": parallel_trials(body)}
+    most = counts["maxTrialCount"]
+    for field, count in counts.items():
+        least = 0 if field == "maxFailedTrialCount" else 1
+        if count is not None and count < least:
+            yield Complaint("invalid-experiment", ("spec", field), f"`{field}` must be at least {least}", "raise it")
+        elif count is not None and most is not None and 0 < most < count:
+            written = count_at(body, "spec", field) is not None
+            message = f"`{field}` {'is' if written else 'defaults to'} {count}, above `maxTrialCount`"
+            path = ("spec", field if written else "maxTrialCount")
+            yield Complaint("invalid-experiment", path, message, f"set `{field}` to {most} or less")
+
+
+def _objective(body: Json) -> Iterator[Complaint]:
+    path = ("spec", "objective")
+    if dig(body, *path) is None:
+        help = "add `objective`, with `type` and `objectiveMetricName`"
+        yield Complaint("invalid-experiment", path, "the Experiment has no objective", help)
+        return
+    yield from _choice("invalid-experiment", body, (*path, "type"), ("minimize", "maximize"))
+    metric, others = text_at(body, *path, "objectiveMetricName"), list_at(body, *path, "additionalMetricNames")
+    if not metric:
+        yield Complaint("invalid-experiment", path, "the objective names no metric", "set `objectiveMetricName`")
+    elif metric in others:
+        where = (*path, "additionalMetricNames", others.index(metric))
+        yield Complaint("invalid-experiment", where, f"`{metric}` is already the objective", "remove it from this list")
+
+
+def _algorithms(body: Json) -> Iterator[Complaint]:
+    for field, example in (("algorithm", "random"), ("earlyStopping", "medianstop")):
+        wanted = field == "algorithm" or dig(body, "spec", field) is not None
+        if wanted and not text_at(body, "spec", field, "algorithmName"):
+            help = f"set it, for example to `{example}`"
+            yield Complaint("invalid-experiment", ("spec", field), f"`{field}.algorithmName` is missing", help)
+    yield from _choice("invalid-experiment", body, ("spec", "resumePolicy"), ("Never", "LongRunning", "FromVolume"), "")
+
+
+def _search_space(body: Json) -> Iterator[Complaint]:
+    rule, parameters = "invalid-search-space", entries(body, "spec", "parameters")
+    if bool(parameters) == (dig(body, "spec", "nasConfig") is not None):
+        message = "an Experiment needs exactly one of `parameters` and `nasConfig`"
+        yield Complaint(rule, ("spec", "nasConfig"), message, "remove one" if parameters else "add `parameters`")
+    for path, parameter in parameters:
+        name, kind, where = text_at(parameter, "name"), text_at(parameter, "parameterType"), (*path, "feasibleSpace")
+        yield from _choice(rule, body, (*path, "parameterType"), _TYPES, "unknown")
+        yield from _choice(rule, body, (*where, "distribution"), _DISTRIBUTIONS, "", "unknown")
+        given = {key for key, value in map_at(parameter, "feasibleSpace").items() if value not in (None, "", [])}
+        ranged = kind in ("int", "double")
+        foreign = sorted(given & ({"list"} if ranged else {"min", "max", "step"})) if kind in _TYPES else []
+        if foreign:
+            help = (
+                "use `min` and `max`, or the type `discrete`" if ranged else "use `list`, or the type `int` or `double`"
+            )
+            yield Complaint(rule, (*where, foreign[0]), f"the {kind} parameter `{name}` takes no `{foreign[0]}`", help)
+        elif ranged and not given >= {"min", "max"}:
+            yield Complaint(rule, where, f"the {kind} parameter `{name}` needs `min` and `max`", "set both, in quotes")
+
+
+def _collector(body: Json) -> Iterator[Complaint]:
+    rule, kind = "invalid-metrics-collector", collector_kind(body)
+    yield from _choice(rule, body, (*_COLLECTOR, "collector", "kind"), _COLLECTORS, "")
+    if kind in ("StdOut", "Push"):
+        return
+    file = map_at(body, *_FILE)
+    if kind in ("File", "TensorFlowEvent") or (kind == "Custom" and file):
+        kinds = {"File": ("File",), "TensorFlowEvent": ("Directory",)}.get(kind, ("File", "Directory"))
+        yield from _choice(rule, body, (*_FILE, "kind"), kinds, *([] if kind == "Custom" else [""]))
+        if not (text_at(file, "path") or ("" if kind == "Custom" else "/")).startswith("/"):
+            yield Complaint(rule, (*_FILE, "path"), "the path of the metrics must be absolute", "start it with `/`")
+    if kind == "File":
+        yield from _choice(rule, body, (*_FILE, "format"), ("TEXT", "JSON"), "")
+        if file.get("format") == "JSON" and dig(body, *_SOURCE, "filter") is not None:
+            yield Complaint(rule, (*_SOURCE, "filter"), "metrics in JSON take no `filter`", "remove it")
+    elif kind == "TensorFlowEvent" and file.get("format"):
+        yield Complaint(rule, (*_FILE, "format"), "TensorFlow events take no `format`", "remove it")
+    elif kind == "PrometheusMetric":
+        yield from _endpoint(body)
+    elif kind == "Custom" and dig(body, *_COLLECTOR, "collector", "customCollector") is None:
+        message = "a `Custom` collector needs its container"
+        yield Complaint(rule, (*_COLLECTOR, "collector", "kind"), message, "add `customCollector`")
+    yield from _filters(body)
+
+
+def _endpoint(body: Json) -> Iterator[Complaint]:
+    rule, path = "invalid-metrics-collector", (*_SOURCE, "httpGet")
+    if not re.fullmatch("0*[1-9][0-9]*", f"{dig(body, *path, 'port') or 8080}"):
+        yield Complaint(rule, (*path, "port"), "the port of the metrics must be a positive number", "give its number")
+    if not (text_at(body, *path, "path") or "/").startswith("/"):
+        yield Complaint(rule, (*path, "path"), "the path of the metrics must start with `/`", "add the `/`")
+
+
+def _filters(body: Json) -> Iterator[Complaint]:
+    rule, path = "invalid-metrics-collector", (*_SOURCE, "filter", "metricsFormat")
+    for index, pattern in enumerate(list_at(body, *path)):
+        if problem := _pattern_problem(f"{pattern}"):
+            yield Complaint(rule, (*path, index), f"the filter is no pattern that Go reads: {problem}", "correct it")
+        elif not f"{pattern}".partition("(")[2].partition(")")[2].partition("(")[2].count(")"):
+            help = r"capture the metric's name, then its value: `(\w+)=([-.\d]+)`"
+            yield Complaint(rule, (*path, index), "the filter needs two groups", help)
+
+
+def _pattern_problem(pattern: str) -> str | None:
+    """Go's patterns are RE2's, which the CEL library carries."""
+    from trainops._cel.errors import CelError
+    from trainops._cel.native import matches
+
+    try:
+        matches("", pattern)
+    except CelError as error:
+        return f"{error}"
+    return None

@@ -1,0 +1,1 @@
+"""Kueue: its webhooks, queues, flavors and admission."""

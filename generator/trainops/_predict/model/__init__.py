@@ -1,0 +1,1 @@
+"""What every predictor is given, and what it gives back."""

@@ -1,0 +1,86 @@
+"""Where in a pod template a person would edit."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Json, Path, dig, map_at
+from trainops._documents.resources import Fault
+from trainops._k8s.amounts import scarcest_first
+from trainops._k8s.quantities import nanos
+from trainops._k8s.requests import pod_requests
+from trainops._predict.kueue.local_queues import is_submitted
+from trainops._predict.model.workload import PodSet, Workload
+
+
+def amount_path(pods: PodSet, resource: str, fields: tuple[str, ...] = ("requests", "limits")) -> Path:
+    """The pod's largest setting of a resource, or else the resources of its first container."""
+    holders = [((*pods.path, "spec"), pods.spec), *pods.containers()]
+    settings = [
+        (nanos(dig(each, *at)), (*path, *at)) for path, each in holders if (at := _setting(each, resource, fields))
+    ]
+    if settings:
+        return max(settings, key=lambda setting: setting[0])[1]
+    return (*pods.path, "spec", "containers", 0, "resources")
+
+
+def setting_path(path: Path, container: Json, resource: str, fields: tuple[str, ...]) -> Path:
+    """Where the container at `path` sets a resource, or would."""
+    return (*path, *(_setting(container, resource, fields) or ("resources",)))
+
+
+def size_path(pods: PodSet) -> Path:
+    """What sets the number of pods: a Job's `parallelism`, or the `replicas` of a role or a replicated job."""
+    around = pods.path[:-1]
+    for path in ((*around, "parallelism"), (*around, "replicas"), (*around[:-2], "replicas")):
+        if dig(pods.holder.body, *path) not in (None, 1):
+            return path
+    return pods.path
+
+
+def in_own_file(workload: Workload, pods: PodSet, *paths: Path) -> Path:
+    """Of several edits that would help, the first that the job's own file has a line for; a team cannot edit a shared
+    runtime. Otherwise the first that any file has. This replays, so call it only for a fault."""
+    present = [path for path in paths if dig(pods.holder.body, *path)] or [paths[0]]
+    home = workload.owner.position() if len(present) > 1 else None
+    own = (path for path in present if home and (at := pods.holder.position(path)) and at.file == home.file)
+    return next(own, present[0])
+
+
+def gang_path(workload: Workload, pods: PodSet, resource: str) -> Path:
+    """Where to edit when the pods fit singly and are too many."""
+    sizes = [size_path(pods)] if pods.size > 1 else []
+    return in_own_file(workload, pods, *sizes, amount_path(pods, resource))
+
+
+def taint_path(workload: Workload, pods: PodSet) -> Path:
+    """Where to edit when a taint is in the way: the tolerations, or whatever sends the pods to those nodes."""
+    spec, wanted = (*pods.path, "spec"), scarcest_first(pod_requests(pods.spec))
+    amounts = [amount_path(pods, resource) for resource in wanted[:1]]
+    return in_own_file(
+        workload, pods, *((*spec, name) for name in ("tolerations", "nodeSelector", "affinity")), *amounts
+    )
+
+
+def stuck(workload: Workload, message: str, help: str, pods: PodSet, path: Path) -> Fault:
+    """A runtime or a pipeline only gets a warning, because whoever runs it may change what is wrong with it."""
+    if not is_submitted(workload):
+        return Fault(message, help, pods.holder, path, severity="warning")
+    return Fault(message, help, pods.holder, path, outcome="stuck")
+
+
+def refused(workload: Workload, message: str, help: str, pods: PodSet, path: Path) -> Fault:
+    """The API server refuses the pod, which fails the apply only if the pod itself is what is applied."""
+    fault = stuck(workload, message, help, pods, path)
+    return fault._replace(outcome="rejected") if workload.owner.kind == "Pod" else fault
+
+
+def crowded(workload: Workload, need: str, most: int) -> Fault:
+    """Each copy fits, but not all of them: their pods race, and several copies can be left with only some."""
+    field = "parallelTrials" if "parallelTrials" in workload.owner.spec else "parallelTrialCount"
+    message = f"{workload.copies} trials side by side need {need}"
+    help = f"run at most {most} at a time or queue them, since half-started trials can block each other"
+    return Fault(message, help, workload.owner, ("spec", field), severity="warning")
+
+
+def _setting(container: Json, resource: str, fields: tuple[str, ...]) -> Path | None:
+    found = (field for field in fields if resource in map_at(container, "resources", field))
+    return next((("resources", field, resource) for field in found), None)

@@ -1,0 +1,65 @@
+"""What a prediction needs to know of a cluster, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from trainops._documents.paths import Json, Path, list_at
+from trainops._documents.resources import Fault, Identity, Resource
+from trainops._findings import NotChecked
+from trainops._k8s.versions import Version
+from trainops._schema.check import is_checkable
+
+if TYPE_CHECKING:
+    from trainops._schema.catalog import Schemas
+
+
+class Target(NamedTuple):
+    """The cluster that objects are bound for."""
+
+    kubernetes: Version
+    trainer: Version
+    schemas: Schemas
+    find: Callable[[Identity], Resource | None]  # another object on it, if its content is known and fits its schema
+    lenient: bool = False  # the policy may accept an unknown field
+
+    def can_predict(self, resource: Resource, schema_faults: list[Fault]) -> bool:
+        return not schema_faults or is_checkable(self.schemas, resource, schema_faults, self.lenient)
+
+
+class PodSet(NamedTuple):
+    """Pods made from one template: a replicated job, or a role of another kind of workload."""
+
+    name: str
+    size: int  # how many pods run at once
+    holder: Resource  # the object that holds the template, for a TrainJob its predicted JobSet
+    path: Path  # of the template in `holder`
+    template: Json
+    step: str | None = None  # Trainer's ancestor label: trainer, dataset-initializer or model-initializer
+    after: tuple[str, ...] = ()  # pod sets that must be complete before this one starts
+
+    @property
+    def spec(self) -> Json:
+        return spec if isinstance(spec := self.template.get("spec"), dict) else {}
+
+    def containers(self) -> Iterator[tuple[Path, Json]]:
+        """Init containers, then containers, each with its path in `holder`."""
+        for field in ("initContainers", "containers"):
+            for index, container in enumerate(list_at(self.template, "spec", field)):
+                yield (*self.path, "spec", field, index), container
+
+
+class Workload(NamedTuple):
+    """Something that runs pods, and what the cluster makes of it."""
+
+    owner: Resource  # what the user wrote, and what findings name
+    job: Resource  # what is submitted, with defaults: `owner`, or a job made on its behalf
+    runtime: Resource | None = None  # with defaults, before the job's patches
+    objects: tuple[Resource, ...] = ()  # what Trainer creates, as stored, the JobSet first
+    pod_sets: tuple[PodSet, ...] = ()  # none if the job is refused or cannot be built
+    faults: tuple[Fault, ...] = ()  # refusals and warnings on the way
+    not_checked: tuple[NotChecked, ...] = ()
+    hypothetical: bool = False  # a runtime by itself, as the job that the Kubeflow SDK would send to it
+    copies: int = 1  # how many such jobs run side by side
+    built: bool = False  # Trainer admits the job and builds it, even if what it builds is refused later

@@ -1,0 +1,1 @@
+"""kube-scheduler: whether pods fit on the declared nodes."""

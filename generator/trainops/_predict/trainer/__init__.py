@@ -1,0 +1,1 @@
+"""Kubeflow Trainer's webhook and controller."""

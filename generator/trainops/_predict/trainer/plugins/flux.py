@@ -1,0 +1,87 @@
+"""Flux: an init container installs it in the job named `node`, and a script wraps the command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from trainops._documents.origins import derive
+from trainops._documents.paths import Json, list_at
+from trainops._documents.resources import Fault
+from trainops._predict.trainer.jobset_builder import NODE, POD_SPEC, Draft, Step, upsert
+
+SCRIPTS_SUFFIX = "-flux-entrypoint"  # of a ConfigMap, and of the volume that holds it
+_INSTALLER = "flux-installer"
+_VIEW_IMAGE = "ghcr.io/converged-computing/flux-view-ubuntu:tag-jammy"
+_SCRIPTS = "/etc/flux-config"
+
+
+def refusals(draft: Draft) -> Iterator[Fault]:
+    if isinstance(draft.processes, int) and draft.processes < 1 and draft.release.flux_checks_job_processes:
+        message = "Flux needs at least one process on each node"
+        remedy = "set `numProcPerNode` to 1 or more, or leave it out"
+        yield draft.refusal("invalid-process-count", message, remedy, "trainer", "numProcPerNode")
+    step = draft.step(NODE)
+    if step and _INSTALLER in (names := step.names("initContainers")):
+        path = (*step.path, *POD_SPEC, "initContainers", names.index(_INSTALLER), "name")
+        message = f"Trainer adds an init container `{_INSTALLER}` to a Flux job, and the name is taken"
+        yield Fault(message, "rename this one", draft.merged, path, "reserved-container-name", "rejected")
+
+
+def apply(draft: Draft) -> Iterable[Fault]:
+    if draft.nodes is None:
+        message = "Trainer crashes on a Flux job that does not set `spec.trainer.numNodes` itself"
+        remedy = "set it, even to the runtime's number"
+        return [Fault(message, remedy, draft.job, ("spec", "trainer"), "missing-node-count", "stuck")]
+    draft.take_node_count()
+    container = draft.trainer_container()
+    inherited = list_at(container, "command") if draft.release.flux_reads_runtime_command else []
+    words = [*(inherited if draft.command is None else draft.command), *(draft.args or ())]
+    line = derive(" ".join(words).strip(), words[0] if words else None)
+    draft.command, draft.args = draft.own(["/bin/bash", f"{_SCRIPTS}/entrypoint.sh", line]), None
+    if step := draft.step(NODE):
+        _install(draft, step, _view_image(draft, container))
+    scripts = {"metadata": draft.metadata(SCRIPTS_SUFFIX), "data": {"entrypoint.sh": "", "init.sh": ""}}
+    curve = {"metadata": draft.metadata("-flux-curve"), "type": "Opaque", "data": {"curve.cert": ""}}
+    draft.extras += draft.own(
+        [{"apiVersion": "v1", "kind": "ConfigMap", **scripts}, {"apiVersion": "v1", "kind": "Secret", **curve}]
+    )
+    return ()
+
+
+def _view_image(draft: Draft, container: Json | None) -> str:
+    inherited = [item for item in list_at(container, "env") if "value" in item]
+    settings = [item for item in (*inherited, *draft.trainer.get("env", ())) if item["name"] == "FLUX_VIEW_IMAGE"]
+    image: str = settings[-1].get("value", derive("", settings[-1]["name"])) if settings else _VIEW_IMAGE
+    return image
+
+
+def _install(draft: Draft, step: Step, image: str) -> None:
+    scripts = draft.named(SCRIPTS_SUFFIX)
+    install_mount = {"name": "flux-install", "mountPath": "/mnt/flux"}
+    scripts_mount = {"name": scripts, "mountPath": _SCRIPTS, "readOnly": True}
+    volumes: list[Json] = [
+        {"name": "spack-install", "emptyDir": {}},
+        {"name": "flux-install", "emptyDir": {}},
+        {"name": scripts, "configMap": {"name": scripts, "defaultMode": 0o755}},
+    ]
+    mounts: list[Json] = [
+        install_mount,
+        {"name": "spack-install", "mountPath": "/opt/software"},
+        scripts_mount,
+        {"name": "flux-curve", "mountPath": "/curve", "readOnly": True},
+    ]
+    if draft.release.flux_mounts_memory:
+        volumes.append({"name": "shared-memory", "emptyDir": {"medium": "Memory"}})
+        mounts.append({"name": "shared-memory", "mountPath": "/dev/shm", "readOnly": True})
+    volumes.append({"name": "flux-curve", "secret": {"secretName": draft.named("-flux-curve"), "defaultMode": 0o400}})
+    installer = {
+        "name": _INSTALLER,
+        "image": image,
+        "command": ["/bin/bash", f"{_SCRIPTS}/init.sh"],
+        "resources": {},
+        "volumeMounts": [install_mount, scripts_mount],
+    }
+    upsert(step.pod, "volumes", draft.own(volumes))
+    upsert(step.pod, "initContainers", [draft.own(installer)])
+    if (container := step.container(NODE)) is not None:
+        upsert(container, "volumeMounts", draft.own(mounts), "mountPath")

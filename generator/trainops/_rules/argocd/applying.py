@@ -1,0 +1,191 @@
+"""The order and the manner in which Argo CD applies an overlay's objects."""
+
+from __future__ import annotations
+
+from trainops._documents.resources import Fault, Resource
+from trainops._findings import did_you_mean
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.trainer.predict import runtime_identity
+from trainops._project.waves import ANNOTATION, sync_wave
+from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, annotation_path, listed
+from trainops._rules.rule import Results, rule
+
+_ANNOTATIONS_LIMIT = 262_144  # bytes; client-side apply keeps a copy of the object in an annotation
+_SWITCHES = ("Validate", "SkipDryRunOnMissingResource", "PruneLast", "Replace", "Force", "ServerSideApply")
+_OPTIONS = (
+    *(f"{name}={value}" for name in (*_SWITCHES, "ClientSideApplyMigration") for value in ("true", "false")),
+    *(f"{name}={value}" for name in ("Prune", "Delete") for value in ("true", "false", "confirm")),
+)
+_APPLICATION_OPTIONS = (
+    "ApplyOutOfSyncOnly",
+    "CreateNamespace",
+    "FailOnSharedResource",
+    "PrunePropagationPolicy",
+    "RespectIgnoreDifferences",
+)
+
+
+@rule("object", kinds=("TrainJob",))
+def job_before_runtime(context: Context, job: Resource) -> Results:
+    """Argo CD applies a TrainJob before the runtime that it needs.
+
+    Trainer refuses a job whose runtime does not exist yet, and the sync ends before it reaches the runtime's wave. By
+    default trainops puts runtimes in wave -1 and jobs in wave 0. Within one wave custom kinds go by name, so a job
+    whose name comes first fails once and passes on the retry: a warning. Silent when another overlay supplies the
+    runtime, since waves do not order Applications.
+
+    Given:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: plain}
+    spec:
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet, annotations: {argocd.argoproj.io/sync-wave: "-5"}}
+    spec: {runtimeRef: {kind: TrainingRuntime, name: plain}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec: {runtimeRef: {kind: TrainingRuntime, name: plain}}
+    ```
+    """
+    wanted = runtime_identity(job)
+    runtime = context.find(wanted) if wanted else None
+    if runtime is None or (ANNOTATION not in job.annotations and ANNOTATION not in runtime.annotations):
+        return
+    if not any(each.identity == wanted for each in context.resources):
+        return
+    # Loose files are not given our default waves.
+    ours, theirs = (
+        sync_wave(each) if context.overlay or ANNOTATION in each.annotations else 0 for each in (job, runtime)
+    )
+    subject = job if ANNOTATION in job.annotations else runtime
+    help = "give the runtime a lower wave than its jobs"
+    if ours < theirs:
+        message = f"a job in wave {ours} is refused, because its runtime `{runtime.name}` comes in wave {theirs}"
+        yield Fault(message, help, subject, annotation_path(ANNOTATION))
+    elif ours == theirs and job.name <= runtime.name:
+        message = f"a job shares wave {ours} with its runtime `{runtime.name}` and goes first, so the first sync fails"
+        yield Fault(message, help, subject, annotation_path(ANNOTATION), severity="warning")
+
+
+@rule("object", "warning")
+def ignored_sync_annotation(context: Context, resource: Resource) -> Results:
+    """Argo CD cannot make sense of a sync option or a wave, and says nothing.
+
+    Options are free text and case-sensitive, so `prune=false` protects nothing. A wave that is not a whole number
+    counts as 0. Some options have an effect only on the Application, where `argocd.patches` can set them.
+
+    Bad:
+
+    ```yaml
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: trainer, annotations: {argocd.argoproj.io/sync-options: prune=false}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: trainer, annotations: {argocd.argoproj.io/sync-options: Prune=false}}
+    ```
+    """
+    annotations = resource.annotations
+    if not annotations:
+        return
+    for option in listed(resource, SYNC_OPTIONS):
+        if option not in _OPTIONS:
+            help = did_you_mean(option, _OPTIONS, "remove it")
+            if option.partition("=")[0] in _APPLICATION_OPTIONS:
+                help = "set it on the Application, with `argocd.patches`"
+            message = f"Argo CD ignores the sync option `{option}` on an object"
+            yield Fault(message, help, resource, annotation_path(SYNC_OPTIONS))
+    wave = f"{annotations.get(ANNOTATION, 0)}"
+    digits = wave[1:] if wave.startswith(("-", "+")) else wave
+    if not (digits.isascii() and digits.isdigit()):
+        message = f"Argo CD takes the wave `{wave}` for 0"
+        yield Fault(message, 'write a whole number in quotes, such as "-1"', resource, annotation_path(ANNOTATION))
+
+
+@rule("object")
+def too_large_to_apply(context: Context, resource: Resource) -> Results:
+    """An object of over 256 KiB is switched to client-side apply, which cannot store it.
+
+    Client-side apply copies the object into an annotation, and annotations may hold 262,144 bytes. Each of Trainer's
+    runtime CRDs is larger. The Applications that trainops generates use server-side apply. Where it generates none, a
+    CRD or ConfigMap of that size without `ServerSideApply=true` of its own is a warning.
+
+    Bad:
+
+    ```yaml
+    apiVersion: example.com/v1
+    kind: Dataset
+    metadata:
+      name: rows
+      annotations: {argocd.argoproj.io/sync-options: ServerSideApply=false}
+    spec:  # 10,000 rows
+      row: &a a row of some forty characters in all
+      ten: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
+      hundred: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b]
+      thousand: &d [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
+      rows: [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: example.com/v1
+    kind: Dataset
+    metadata:
+      name: rows
+    spec:  # 10,000 rows
+      row: &a a row of some forty characters in all
+      ten: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
+      hundred: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b]
+      thousand: &d [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
+      rows: [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]
+    ```
+    """
+    options = listed(resource, SYNC_OPTIONS) if resource.annotations else []
+    switched_off = "ServerSideApply=false" in options
+    if not switched_off:
+        may_be_large = resource.kind in ("CustomResourceDefinition", "ConfigMap")
+        if not may_be_large or "ServerSideApply=true" in options:
+            return
+        if context.overlay is None or context.overlay.argocd.repo_url:
+            return
+    if "Replace=true" in options or "Skip" in listed(resource, HOOK):
+        return
+    import json
+
+    size = len(json.dumps(resource.body, separators=(",", ":"), ensure_ascii=False).encode(errors="replace"))
+    if size <= _ANNOTATIONS_LIMIT:
+        return
+    message = f"at {size:,} bytes this object is over the {_ANNOTATIONS_LIMIT:,} that client-side apply can store"
+    if switched_off:
+        yield Fault(
+            message, "remove `ServerSideApply=false`", resource, annotation_path(SYNC_OPTIONS), outcome="rejected"
+        )
+    else:
+        help = f"annotate it `{SYNC_OPTIONS}: ServerSideApply=true`, or set that option on its Application"
+        yield Fault(message, help, resource, ("kind",), severity="warning")

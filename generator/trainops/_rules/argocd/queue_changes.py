@@ -1,0 +1,77 @@
+"""Edits that Trainer allows on an existing job, and Kueue does not."""
+
+from __future__ import annotations
+
+from trainops._documents.resources import Fault, Resource
+from trainops._predict.kueue.local_queues import KUEUE, QUEUE_LABEL, runs_kueue
+from trainops._predict.model.cluster_view import Context
+from trainops._rules.rule import Results, rule
+
+_PRIORITY = f"{KUEUE}/priority-class"
+_HELP = "undo the edit, or give the job a new name"
+
+
+@rule("update", "warning", kinds=("TrainJob", "JobSet", "Job", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob"))
+def requeued_job(context: Context, job: Resource, previous: Resource) -> Results:
+    """A job that exists already gets another queue, or gains or loses a priority class.
+
+    Kueue refuses a new queue or a first priority class while the job runs, and every later sync then fails. Whether it
+    still waits is not in Git, so this is a warning. A priority class can never be removed, which is an error.
+
+    Given:
+
+    ```yaml
+    apiVersion: kueue.x-k8s.io/v1beta2
+    kind: WorkloadPriorityClass
+    metadata: {name: urgent}
+    value: 100
+    ---
+    apiVersion: kueue.x-k8s.io/v1beta2
+    kind: ClusterQueue
+    metadata: {name: team}
+    spec: {namespaceSelector: {}}
+    ---
+    apiVersion: kueue.x-k8s.io/v1beta2
+    kind: LocalQueue
+    metadata: {name: default}
+    spec: {clusterQueue: team}
+    # clusters/gpu.yaml
+    kueue: "0.19"
+    # before.yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet, labels: {kueue.x-k8s.io/priority-class: urgent}}
+    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet-urgent, labels: {kueue.x-k8s.io/priority-class: urgent}}
+    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
+    ```
+    """
+    if not runs_kueue(context):
+        return
+    old, new, at = previous.labels, job.labels, ("metadata", "labels")
+    # Without a label, a job goes to the queue `default` if its namespace has one.
+    if old.get(QUEUE_LABEL, "default") != new.get(QUEUE_LABEL, "default"):
+        message = "the queue changes, which Kueue refuses while the job runs"
+        yield Fault(message, _HELP, job, (*at, QUEUE_LABEL))
+    if new.get(_PRIORITY) and not old.get(_PRIORITY):
+        message = "a priority class is added, which Kueue refuses while the job runs"
+        yield Fault(message, _HELP, job, (*at, _PRIORITY))
+    elif old.get(_PRIORITY) and not new.get(_PRIORITY) and old.get(QUEUE_LABEL):
+        message = "the priority class is removed, which Kueue refuses"
+        yield Fault(message, _HELP, job, at, outcome="rejected", severity="error", on_key=True)

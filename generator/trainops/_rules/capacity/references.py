@@ -1,0 +1,199 @@
+"""What a pod needs by name must be there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from trainops._documents.paths import Json, dig, list_at, map_at
+from trainops._documents.resources import Fault, Identity, Resource
+from trainops._findings import NotChecked, Severity, did_you_mean, nearest
+from trainops._predict.apiserver.pod_demand import once
+from trainops._predict.kueue.local_queues import (
+    KUEUE,
+    is_submitted,
+    label_path,
+    local_queue_of,
+    namespace_of,
+    runs_here,
+)
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.references import Reference, references
+from trainops._predict.model.workload import Workload
+from trainops._rules.rule import Results, rule
+
+_BUILT_IN = (
+    ("ServiceAccount", "default"),
+    ("ConfigMap", "kube-root-ca.crt"),
+    ("PriorityClass", "system-cluster-critical"),
+    ("PriorityClass", "system-node-critical"),
+)
+_PRIORITY_LABEL = f"{KUEUE}/priority-class"
+_AT_ADMISSION = ("ServiceAccount", "PriorityClass", "RuntimeClass")  # without these the API server refuses a pod
+
+
+@rule("workload")
+def missing_reference(context: Context, workload: Workload) -> Results:
+    """A pod needs an object that will not be on its cluster.
+
+    Without its ServiceAccount, PriorityClass or RuntimeClass the pod is refused. Without a claim, Secret or ConfigMap
+    it never starts, and without a WorkloadPriorityClass Kueue never queues the job. The object must come from an
+    overlay of the cluster, be listed under its `existing`, or be made by a controller: Kubernetes, Trainer, JobSet, or
+    one under the project's `provides`. A missing pull secret is a warning, and so is anything that a runtime by itself
+    lacks. Silent for `optional: true`, and for loose files.
+
+    Given:
+
+    ```yaml
+    # clusters/gpu.yaml
+    existing:
+      - {kind: Secret, namespace: team, name: hub-token}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub-tokn, key: token}}}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub-token, key: token}}}]
+    ```
+    """
+    seen = set()
+    for holder, reference, wanted in once(context, workload, _needs):
+        if wanted in seen or (wanted.kind, wanted.name) in _BUILT_IN or _made_for(workload, wanted):
+            continue
+        seen.add(wanted)
+        exists = context.exists(wanted)
+        if exists is None:
+            yield NotChecked(f"{wanted.kind} {wanted.name}", "it is not among the objects that could be read")
+        elif not exists and not _claimed_by_another_job(context, wanted):
+            where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
+            message = f"there is no {wanted.kind} `{wanted.name}` {where}"
+            fault = Fault(message, _remedy(context, wanted), holder, reference.path, outcome="stuck")
+            if not (reference.needed and is_submitted(workload)):
+                fault = fault._replace(outcome=None, severity="warning")
+            elif workload.owner.kind == "Pod" and wanted.kind in _AT_ADMISSION:
+                fault = fault._replace(outcome="rejected")
+            yield fault
+
+
+@rule("workload")
+def missing_key(context: Context, workload: Workload) -> Results:
+    """A pod reads a key that its ConfigMap or Secret does not have.
+
+    The kubelet cannot start the container, and the pod waits for good. Checked where an overlay generates the object,
+    or a file under `existing` gives its data. Silent for `optional: true`.
+
+    Given:
+
+    ```yaml
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: settings}
+    data: {learning-rate: "0.001"}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        env: [{name: LR, valueFrom: {configMapKeyRef: {name: settings, key: learning_rate}}}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        env: [{name: LR, valueFrom: {configMapKeyRef: {name: settings, key: learning-rate}}}]
+    ```
+    """
+    for holder, reference, wanted in once(context, workload, _needs):
+        source = context.find(wanted) if reference.keys else None
+        if source is None:
+            continue
+        # An object without any data is one that something else fills, or an export that left it out.
+        held = [key for field in ("data", "binaryData", "stringData") for key in map_at(source.body, field)]
+        if held and source.body.get("type") != "kubernetes.io/service-account-token":
+            for key, path in reference.keys:
+                if key not in held:
+                    help = did_you_mean(f"{key}", held, "add the key, or mark the reference `optional: true`")
+                    message = f"{wanted.kind} `{wanted.name}` has no key `{key}`"
+                    severity: Severity | None = None if is_submitted(workload) else "warning"
+                    yield Fault(message, help, holder, path, outcome="stuck", severity=severity)
+
+
+def _needs(context: Context, workload: Workload) -> list[tuple[Resource, Reference, Identity]]:
+    return list(_find_needs(context, workload))
+
+
+def _find_needs(context: Context, workload: Workload) -> Iterator[tuple[Resource, Reference, Identity]]:
+    if local_queue_of(context, workload) and (name := dig(workload.job.body, *label_path(workload, _PRIORITY_LABEL))):
+        reference = Reference(KUEUE, "WorkloadPriorityClass", name, label_path(workload, _PRIORITY_LABEL))
+        yield workload.job, reference, Identity(KUEUE, reference.kind, "", name)
+    namespace = namespace_of(workload)
+    for pods in workload.pod_sets if runs_here(context, workload) else ():
+        for each in references(pods):
+            if each.name and (namespace or not each.namespaced):
+                yield pods.holder, each, each.identity(namespace)
+
+
+def _made_for(workload: Workload, wanted: Identity) -> bool:
+    """Whether the workload's own controllers make it."""
+    if any(each.name == wanted.name and each.kind == wanted.kind for each in workload.objects):
+        return True
+    if wanted.kind != "PersistentVolumeClaim":
+        return False
+    jobsets = (each for each in (workload.job, *workload.objects[:1]) if each.kind == "JobSet")
+    return any(wanted.name in _claims(each.spec, each.name) for each in jobsets)
+
+
+def _claimed_by_another_job(context: Context, wanted: Identity) -> bool:
+    """JobSet can keep a job's claim for later jobs to read."""
+    if wanted.kind != "PersistentVolumeClaim":
+        return False
+    from trainops._predict.trainer.predict import runtime_identity
+
+    for job in context.all("trainer.kubeflow.org", "TrainJob", wanted.namespace):
+        runtime = context.find(identity) if (identity := runtime_identity(job)) else None
+        if runtime and wanted.name in _claims(map_at(runtime.spec, "template", "spec"), job.name):
+            return bool(context.exists(job.identity))
+    return False
+
+
+def _claims(jobset_spec: Json, name: str) -> list[str]:
+    templates = (
+        each for policy in list_at(jobset_spec, "volumeClaimPolicies") for each in list_at(policy, "templates")
+    )
+    return [f"{map_at(template, 'metadata').get('name')}-{name}" for template in templates]
+
+
+def _remedy(context: Context, wanted: Identity) -> str:
+    if close := nearest(wanted.name, context.names(wanted.group, wanted.kind, wanted.namespace)):
+        return f"did you mean `{close}`?"
+    add = "add an ExternalSecret or SealedSecret for it" if wanted.kind == "Secret" else "add it to an overlay"
+    return f"{add}, or list it under the cluster's `existing`"

@@ -1,1 +1,0 @@
-"""One rule is one function, with its page in its docstring. Every module below this folder is searched for them."""

@@ -1,0 +1,177 @@
+"""Objects that are the platform's to write: a team must not raise its own quota."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from trainops._documents.origins import origin_at
+from trainops._documents.paths import Json, Path, leaves, map_at, spell
+from trainops._documents.patterns import matches_any
+from trainops._documents.resources import Fault, Resource
+from trainops._findings import Finding, NotChecked
+from trainops._predict.model.cluster_view import Context
+from trainops._project import config_schemas as shapes
+from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, is_platforms
+from trainops._rules.rule import Results, rule
+
+_REFERENCES = ("name", "namespace", "clusterQueue", "cohortName", "cohort", "parentName")
+
+
+@rule(
+    "object",
+    house=True,
+    tolerant=True,
+    options={
+        "deny": shapes.listing("Kinds that a team may neither emit nor change; * matches."),
+        "allow": shapes.listing("The only kinds that it may. Default: all."),
+        "labels": shapes.listing("Labels that it may not set on those objects either; * matches."),
+        "platformFolders": FOLDERS_OPTION,
+    },
+)
+def forbidden_kind(
+    context: Context,
+    resource: Resource,
+    *,
+    deny: Sequence[str] = (),
+    allow: Sequence[str] = ("*",),
+    labels: Sequence[str] = (),
+    platform_folders: Sequence[str] = PLATFORM_FOLDERS,
+) -> Results:
+    """A team emits an object of a kind that the policy keeps for the platform, or changes one that it inherits.
+
+    Such an object passes when all of it comes from the platform's folders, or from a component that the cluster's file
+    applies. A component that the team picks for itself does not count, so it cannot choose `quota-large`. No patch or
+    replacement of the team's may hit the object. Its kustomization may still give it a namespace, a name prefix, labels
+    and annotations, except for Argo CD's annotations. `missing-quota` sees a quota that is deleted whole.
+
+    Given:
+
+    ```yaml
+    # base/kustomization.yaml
+    resources: [quota.yaml]
+    # base/quota.yaml
+    apiVersion: v1
+    kind: ResourceQuota
+    metadata: {name: gpus}
+    spec: {hard: {requests.nvidia.com/gpu: 16}}
+    # policies/platform.yaml
+    rules:
+      forbidden-kind: {deny: [ResourceQuota, ClusterQueue, LocalQueue]}
+    ```
+
+    Bad:
+
+    ```yaml
+    # overlays/team/kustomization.yaml
+    resources: [../../base]
+    patches:
+      - target: {kind: ResourceQuota}
+        patch: '[{op: replace, path: /spec/hard/requests.nvidia.com~1gpu, value: 64}]'
+    ```
+
+    Good:
+
+    ```yaml
+    # overlays/team/kustomization.yaml
+    resources: [../../base]
+    ```
+    """
+    kind = resource.kind
+    if matches_any(kind, allow) and not matches_any(kind, deny):
+        return
+    traced = resource.trace()
+
+    def is_teams(path: Path) -> bool:
+        origin = origin_at(traced, path)
+        return origin is None or not is_platforms(context, origin.position, platform_folders, chosen=False)
+
+    help = "ask the platform team, which grants it through the overlay's `components` in the cluster's file"
+    if is_teams(("kind",)):
+        yield Fault(f"the policy does not let this overlay emit a `{kind}`", help, resource, ("kind",))
+        return
+    changed = [path for path in _guarded(resource, labels) if is_teams(path) and not _follows_renaming(traced, path)]
+    for path in changed:
+        yield Fault(f"the policy does not let this overlay change `{spell(path)}` of a `{kind}`", help, resource, path)
+    # What a patch removes leaves no origin behind.
+    for site in () if changed else context.edits.get(resource.identity, ()):
+        if not is_platforms(context, site, platform_folders, chosen=False):
+            yield Finding("", f"the policy does not let this overlay patch a `{kind}`", help, site)
+
+
+def _guarded(resource: Resource, labels: Sequence[str]) -> Iterator[Path]:
+    for field, value in resource.body.items():
+        if field not in ("apiVersion", "kind", "metadata"):
+            yield from leaves(value, (field,))
+    yield from (("metadata", "labels", name) for name in resource.labels if matches_any(f"{name}", labels))
+    # One of these can keep the object off the cluster.
+    annotations = (name for name in resource.annotations if f"{name}".startswith(("argocd.argoproj.io/", "helm.sh/")))
+    yield from (("metadata", "annotations", name) for name in annotations)
+
+
+def _follows_renaming(traced: Json, path: Path) -> bool:
+    """A reference that the kustomization's `namespace` or `namePrefix` rewrote, as it did the object's own name."""
+    if path[-1] not in _REFERENCES:
+        return False
+    origins = [origin_at(traced, each) for each in (path, ("metadata", "name"), ("metadata", "namespace"))]
+    first, *own = (origin.position if origin else None for origin in origins)
+    return first in own
+
+
+@rule(
+    "overlay",
+    house=True,
+    options={"resources": shapes.listing("What the quota must limit, as in its `hard`. Default: anything.")},
+)
+def missing_quota(context: Context, *, resources: Sequence[str] = ()) -> Results:
+    """An overlay writes to a namespace that has no ResourceQuota, or none for what the policy wants limited.
+
+    A team could otherwise lift its quota by deleting it, by taking a line out of it, or by leaving out the base that
+    brings it. A quota with scopes binds only some pods, and does not count. Silent for loose files.
+
+    Given:
+
+    ```yaml
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: trainer}
+    # policies/platform.yaml
+    rules:
+      missing-quota: {resources: [requests.nvidia.com/gpu]}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: v1
+    kind: ResourceQuota
+    metadata: {name: quota}
+    spec: {hard: {pods: 100}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: v1
+    kind: ResourceQuota
+    metadata: {name: quota}
+    spec: {hard: {pods: 100, requests.nvidia.com/gpu: 16}}
+    ```
+    """
+    if context.overlay is None:
+        return
+    users: dict[str, Resource] = {}
+    for each in context.resources:
+        users.setdefault(each.name if each.identity[:2] == ("", "Namespace") else each.namespace, each)
+    for namespace, user in users.items():
+        quotas = context.all("", "ResourceQuota", namespace)
+        binding = [each for each in quotas if not (each.spec.get("scopes") or each.spec.get("scopeSelector"))]
+        limited = {name for each in binding for name in map_at(each.spec, "hard")}
+        missing = ", ".join(f"`{name}`" for name in resources if name not in limited)
+        if not namespace or (limited and not missing):
+            continue
+        if not context.sees_all("", "ResourceQuota", namespace):
+            yield NotChecked(f"the quota of namespace {namespace}", "a ResourceQuota is known by name alone")
+            continue
+        message = f"no ResourceQuota limits {missing or 'anything'} in namespace `{namespace}`"
+        path = ("metadata", "namespace" if user.namespace else "name")
+        yield Fault(message, "include the platform's base, and leave its quota whole", user, path)

@@ -1,0 +1,181 @@
+"""What a team may change in a runtime through a TrainJob's patches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from trainops._documents.paths import Path, dig, leaves, list_at
+from trainops._documents.patterns import matches_any
+from trainops._documents.resources import Fault, Resource
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import Workload
+from trainops._project import config_schemas as shapes
+from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, is_platforms
+from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._pods import TRAINJOB, patches_of
+
+_SELECTORS = ("containers.name", "initContainers.name")  # they choose, and change nothing
+
+
+@rule(
+    "workload",
+    house=True,
+    kinds=TRAINJOB,
+    options={
+        "allow": shapes.listing("The managers that a team may use; * matches, and {overlay} is its name."),
+        "platformFolders": FOLDERS_OPTION,
+    },
+    required=("allow",),
+)
+def forbidden_patch_manager(
+    context: Context, workload: Workload, *, allow: Sequence[str], platform_folders: Sequence[str] = PLATFORM_FOLDERS
+) -> Results:
+    """A team writes a `runtimePatches` entry under a manager that is not its own.
+
+    The manager says who answers for an entry, and nothing on the cluster checks it. Silent for an entry whose every
+    value comes from the platform's folders or from a component that the cluster's file applies.
+
+    Given:
+
+    ```yaml
+    # policies/platform.yaml
+    rules:
+      forbidden-patch-manager: {allow: ["example.com/{overlay}"]}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {}
+      runtimePatches: [{manager: example.com/platform}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {}
+      runtimePatches: [{manager: example.com/team}]
+    ```
+    """
+    job = workload.job
+    allowed = [pattern.replace("{overlay}", context.overlay.name if context.overlay else "*") for pattern in allow]
+    for index, entry in enumerate(list_at(job.spec, "runtimePatches")):
+        manager = f"{entry.get('manager')}"
+        if matches_any(manager, allowed):
+            continue
+        paths = sorted(leaves(entry, ("spec", "runtimePatches", index)), key=lambda path: path[3:] != ("manager",))
+        # A patch on the entry repeats the names that lead to its change.
+        for path in (path for path in paths if path[-1] not in ("name", "time")):
+            if not is_platforms(context, job.position(path), platform_folders):
+                help = f"put the change in an entry of {' or '.join(allowed)}" if allowed else "remove the patch"
+                yield Fault(f"the policy does not let this overlay patch as `{manager}`", help, job, path)
+                break
+
+
+@rule(
+    "workload",
+    house=True,
+    kinds=TRAINJOB,
+    options={
+        "allow": shapes.listing("The only pod fields that a team may patch. Default: all."),
+        "deny": shapes.listing("Fields that it may not, even within an allowed one."),
+        "platformFolders": FOLDERS_OPTION,
+    },
+)
+def forbidden_patch_field(
+    context: Context,
+    workload: Workload,
+    *,
+    allow: Sequence[str] = ("*",),
+    deny: Sequence[str] = (),
+    platform_folders: Sequence[str] = PLATFORM_FOLDERS,
+) -> Results:
+    """A team patches a pod field that the policy keeps for the platform.
+
+    Fields are named from the pod's `spec`, with dots and without list positions: `serviceAccountName`,
+    `volumes.hostPath`, `containers.securityContext`; the pod's own labels are `metadata.labels`. A name covers all
+    below it, and `*` matches. The older `podTemplateOverrides` and `podSpecOverrides` are judged alike. Silent for
+    values from the platform's folders or from a component that the cluster's file applies. A team that may emit
+    runtimes needs no patch, so pair this rule with `forbidden-kind`.
+
+    Given:
+
+    ```yaml
+    # policies/platform.yaml
+    rules:
+      forbidden-patch-field: {allow: [nodeSelector, volumes, containers.volumeMounts], deny: [volumes.hostPath]}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {}
+      runtimePatches:
+        - manager: example.com/team
+          trainingRuntimeSpec:
+            template:
+              spec:
+                replicatedJobs:
+                  - name: node
+                    template: {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {}
+      runtimePatches:
+        - manager: example.com/team
+          trainingRuntimeSpec:
+            template:
+              spec:
+                replicatedJobs:
+                  - name: node
+                    template: {spec: {template: {spec: {nodeSelector: {pool: h100}}}}}
+    ```
+    """
+    job, reported = workload.job, set()
+    for start, path in _patched(context, job):
+        steps = [step for step in path[start:] if isinstance(step, str)]
+        fields = [".".join(steps[: depth + 1]) for depth in range(len(steps))]
+        if not fields or fields[-1] in _SELECTORS:
+            continue
+        field = next((name for name in fields if matches_any(name, deny)), None)
+        if field is None and not any(matches_any(name, allow) for name in fields):
+            # The widest field of which nothing is allowed.
+            field = next((name for name in fields if not any(each.startswith(f"{name}.") for each in allow)), None)
+        if field is None or (path[:start], field) in reported:
+            continue
+        if not is_platforms(context, job.position(path), platform_folders):
+            reported.add((path[:start], field))
+            help = "remove it, or ask the platform team to set it in the runtime"
+            yield Fault(f"the policy does not let this overlay patch `{field}`", help, job, path)
+
+
+def _patched(context: Context, job: Resource) -> Iterator[tuple[int, Path]]:
+    """The path of each patched value, and the step at which the field's name begins."""
+    for patch in patches_of(context, job):
+        yield from ((len(patch.pod_path), path) for path in leaves(patch.pod, patch.pod_path))
+        template = patch.pod_path[:-1]
+        if patch.pod_path[-1] == "spec" and (metadata := dig(job.body, *template, "metadata")):
+            yield from ((len(template), path) for path in leaves(metadata, (*template, "metadata")))

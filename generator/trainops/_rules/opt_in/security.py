@@ -1,0 +1,236 @@
+"""What a pod may reach on its node, and what must not lie in Git."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from trainops._documents.paths import Json, Path, dig, list_at, map_at
+from trainops._documents.patterns import matches_any
+from trainops._documents.resources import Fault, Resource
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import PodSet, Workload
+from trainops._project import config_schemas as shapes
+from trainops._rules.rule import Results, rule
+
+_HOST_NAMESPACES = {"hostNetwork": "network", "hostPID": "processes", "hostIPC": "shared memory"}
+# Names whose last word says that the value is the credential itself: not TOKEN_PATH, not MAX_TOKENS.
+_CREDENTIAL_NAME = (
+    r"(?:^|_)(?:TOKEN|SECRET|PASSPHRASE|CREDENTIAL|(?:API|ACCESS|SECRET|PRIVATE|ACCOUNT)_?KEY)$|PASSW(?:OR)?D$"
+)
+# What a tokenizer calls tokens.
+_VOCABULARY = r"(?:^|_)(?:BOS|EOS|PAD|UNK|SEP|CLS|MASK|STOP|START|END|PER|SPECIAL|IMAGE)_TOKEN$"
+_URL_WITH_PASSWORD = r"://[^/\s:@]*:(?!\$)[^/\s@]+@"
+_NOT_SECRET = ("true", "false", "none", "null", "0", "1")
+
+
+@rule(
+    "pods",
+    house=True,
+    options={"allowCapabilities": shapes.listing("Capabilities that may be added, such as IPC_LOCK. Default: none.")},
+)
+def privileged_container(
+    context: Context, workload: Workload, pods: PodSet, *, allow_capabilities: Sequence[str] = ()
+) -> Results:
+    """A container is privileged, or adds a capability that the policy does not allow.
+
+    A privileged container can take over its node, and sees every GPU on it. RDMA needs only `IPC_LOCK`.
+
+    Given:
+
+    ```yaml
+    # policies/platform.yaml
+    rules:
+      privileged-container: {allowCapabilities: [IPC_LOCK]}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: probe}
+    spec:
+      containers:
+        - name: probe
+          image: registry.example.com/ml/torch:2.13.0
+          securityContext: {privileged: true}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: probe}
+    spec:
+      containers:
+        - name: probe
+          image: registry.example.com/ml/torch:2.13.0
+          securityContext: {capabilities: {add: [IPC_LOCK]}}
+    ```
+    """
+    allowed = [_capability(name) for name in allow_capabilities]
+    for path, container in pods.containers():
+        security, name = map_at(container, "securityContext"), container.get("name")
+        if security.get("privileged"):
+            help = "remove it, and add only the capabilities that it needs"
+            yield Fault(
+                f"container `{name}` is privileged", help, pods.holder, (*path, "securityContext", "privileged")
+            )
+        for index, capability in enumerate(list_at(security, "capabilities", "add")):
+            if not matches_any(_capability(capability), allowed):
+                help = f"remove it; the policy allows {', '.join(allowed) or 'none'}"
+                at = (*path, "securityContext", "capabilities", "add", index)
+                yield Fault(f"container `{name}` adds the capability `{capability}`", help, pods.holder, at)
+
+
+def _capability(name: str) -> str:
+    return f"{name}".upper().removeprefix("CAP_")
+
+
+@rule(
+    "pods",
+    house=True,
+    options={
+        "allow": shapes.listing("What pods may use all the same.", shapes.choice("", *_HOST_NAMESPACES, "hostPort")),
+        "allowPaths": shapes.listing("Folders of the node that may be mounted, with all below them."),
+    },
+)
+def host_access(
+    context: Context, workload: Workload, pods: PodSet, *, allow: Sequence[str] = (), allow_paths: Sequence[str] = ()
+) -> Results:
+    """A pod uses its node's network, processes, shared memory, ports or files.
+
+    Each is a way to other teams' jobs on that node. Allow what the hardware needs, such as `hostNetwork` for some RDMA
+    fabrics or a folder on the local disk.
+
+    Given:
+
+    ```yaml
+    # policies/platform.yaml
+    rules:
+      host-access: {allowPaths: [/mnt/scratch]}
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: probe}
+    spec:
+      containers:
+        - name: probe
+          image: registry.example.com/ml/torch:2.13.0
+      volumes: [{name: disk, hostPath: {path: /}}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: probe}
+    spec:
+      containers:
+        - name: probe
+          image: registry.example.com/ml/torch:2.13.0
+      volumes: [{name: disk, hostPath: {path: /mnt/scratch/team}}]
+    ```
+    """
+    spec, at = pods.spec, (*pods.path, "spec")
+    for field, what in _HOST_NAMESPACES.items():
+        if spec.get(field) and field not in allow:
+            yield Fault(f"`{field}` shares the node's {what} with the pod", "remove it", pods.holder, (*at, field))
+    # With the node's network every port is the node's, and that has been judged.
+    for path, container in () if "hostPort" in allow or spec.get("hostNetwork") else pods.containers():
+        for index, port in enumerate(list_at(container, "ports")):
+            if number := port.get("hostPort"):
+                message = f"`hostPort` opens port {number} of the node"
+                yield Fault(message, "remove it", pods.holder, (*path, "ports", index, "hostPort"))
+    for index, volume in enumerate(list_at(spec, "volumes")):
+        folder = dig(volume, "hostPath", "path")
+        if folder and not any(_is_below(folder, allowed) for allowed in allow_paths):
+            help = f"use a folder under {' or '.join(allow_paths)}" if allow_paths else "use a claim or an `emptyDir`"
+            message = f"the pod mounts `{folder}` of its node"
+            yield Fault(message, help, pods.holder, (*at, "volumes", index, "hostPath", "path"))
+
+
+def _is_below(folder: str, allowed: str) -> bool:
+    return f"{posixpath.normpath(folder)}/".startswith(f"{allowed.rstrip('/')}/")
+
+
+@rule(
+    "workload",
+    house=True,
+    options={
+        "names": shapes.listing("More variables that hold credentials; * matches."),
+        "exempt": shapes.listing("Variables that never do; * matches."),
+    },
+)
+def plain_credential(
+    context: Context, workload: Workload, *, names: Sequence[str] = (), exempt: Sequence[str] = ()
+) -> Results:
+    """An environment variable holds a credential as plain text.
+
+    It would be committed, and shown to everyone who can read the job or its pods. A variable counts when its name ends
+    in a word such as TOKEN, SECRET, PASSWORD or API_KEY, or when its value is a URL with a password. Silent for
+    `valueFrom`, and for values that are empty, a switch, a path or a `$(REFERENCE)`. The message never repeats the
+    value, though the text report shows its source line.
+
+    Given:
+
+    ```yaml
+    # policies/platform.yaml
+    rules:
+      plain-credential: error
+    ```
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {env: [{name: HF_TOKEN, value: not-a-real-token}]}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer: {env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub, key: token, optional: true}}}]}
+    ```
+    """
+    for subject, path, holder in _environments(workload):
+        for index, variable in enumerate(list_at(holder, "env")):
+            name, value = f"{variable.get('name')}", variable.get("value")
+            if value and _is_credential(name, f"{value}", names) and not matches_any(name, exempt):
+                help = "take it from a Secret with `valueFrom.secretKeyRef`, and revoke it if it was ever committed"
+                yield Fault(f"`{name}` holds a credential as plain text", help, subject, (*path, "env", index, "value"))
+
+
+def _environments(workload: Workload) -> Iterator[tuple[Resource, Path, Json]]:
+    for pods in workload.pod_sets:
+        for path, container in pods.containers():
+            yield pods.holder, path, container
+    if not workload.pod_sets and workload.job.kind == "TrainJob":
+        for path in (("spec", "trainer"), ("spec", "initializer", "dataset"), ("spec", "initializer", "model")):
+            yield workload.job, path, map_at(workload.job.body, *path)
+
+
+def _is_credential(name: str, value: str, names: Sequence[str]) -> bool:
+    if "@" in value and re.search(_URL_WITH_PASSWORD, value):
+        return True
+    if "$(" in value or value.startswith(("/", "{{", "${")) or value.lower() in _NOT_SECRET:
+        return False
+    words = name.upper().replace("-", "_").replace(".", "_")
+    return matches_any(name, names) or bool(re.search(_CREDENTIAL_NAME, words) and not re.search(_VOCABULARY, words))

@@ -1,0 +1,67 @@
+"""A job needs its runtime."""
+
+from __future__ import annotations
+
+from trainops._documents.resources import Fault, Identity, Resource
+from trainops._findings import NotChecked, did_you_mean
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.trainer.predict import runtime_identity
+from trainops._rules.rule import Results, rule
+
+_KINDS = _CLUSTER_KIND, _NAMESPACED_KIND = "ClusterTrainingRuntime", "TrainingRuntime"
+
+
+@rule("object", kinds=("TrainJob",), tolerant=True)
+def missing_runtime(context: Context, job: Resource) -> Results:
+    """A TrainJob names a runtime that is not on its cluster.
+
+    Trainer refuses such a job. The runtime must come from an overlay of the same cluster, or be listed under the
+    cluster's `existing`. `runtimeRef.kind` defaults to ClusterTrainingRuntime, and a TrainingRuntime must be in the
+    job's namespace. Loose files that hold no runtime at all are not checked.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec: {runtimeRef: {name: troch-distributed}, trainer: {}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
+    ```
+    """
+    yield from runtime_absence(context, job)
+
+
+def runtime_absence(context: Context, job: Resource) -> Results:
+    wanted = runtime_identity(job)
+    if wanted is None or not wanted.name:
+        return
+    exists = context.exists(wanted)
+    if context.find(wanted) is not None:
+        return
+    inventory = context.inventory
+    if exists is None and not inventory.complete and any(inventory.identities(wanted.group, kind) for kind in _KINDS):
+        exists = False  # loose files that bring runtimes are taken to bring them all
+    if exists is False:
+        where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
+        message = f"there is no {wanted.kind} `{wanted.name}` {where}"
+        yield Fault(message, _remedy(context, job, wanted), job, ("spec", "runtimeRef", "name"), outcome="rejected")
+    else:
+        why = "is known by name alone, or has errors" if exists else "is not among the objects that could be read"
+        yield NotChecked(f"the pods of jobs on runtime {wanted.name}", f"the runtime {why}")
+
+
+def _remedy(context: Context, job: Resource, wanted: Identity) -> str:
+    other, namespace = (_CLUSTER_KIND, "") if wanted.namespace else (_NAMESPACED_KIND, job.namespace)
+    if wanted.name in context.names(wanted.group, other, namespace):
+        return f"a {other} has that name: set `runtimeRef.kind: {other}`"
+    supply = "add it to an overlay of the cluster, or to its `existing`" if context.overlay else "pass its file as well"
+    return did_you_mean(wanted.name, context.names(wanted.group, wanted.kind, wanted.namespace), supply)

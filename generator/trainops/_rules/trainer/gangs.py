@@ -1,0 +1,284 @@
+"""Gang scheduling: Trainer makes a PodGroup, and the scheduler starts its pods all together or not at all."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Path, dig, list_at, map_at
+from trainops._documents.resources import Fault
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import PodSet, Workload
+from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._pods import TRAINJOB, accelerators
+
+_POLICY: Path = ("spec", "podGroupPolicy")
+_VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
+
+
+@rule("workload", kinds=TRAINJOB)
+def two_gang_schedulers(context: Context, workload: Workload) -> Results:
+    """A runtime asks for both coscheduling and Volcano.
+
+    Trainer makes a PodGroup for each. A pod has one scheduler, so one group is never served, and where that scheduler
+    is not installed Trainer cannot start the job at all.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {coscheduling: {}, volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+    """
+    if workload.runtime and len(_policies(workload)) > 1:
+        message = "`podGroupPolicy` names both `coscheduling` and `volcano`, and a pod has one scheduler"
+        yield Fault(message, "keep the one that the cluster runs", workload.runtime, _POLICY, on_key=True)
+
+
+@rule("workload", kinds=TRAINJOB)
+def gang_deadlock(context: Context, workload: Workload) -> Results:
+    """A gang counts pods that are not created until other pods of the gang have run.
+
+    Trainer sets `minMember` to the pods of all replicated jobs. With `dependsOn` or in-order startup, the first job's
+    pods wait for the gang to fill, and the rest wait for them. An error when those first pods name a scheduler; a
+    warning when they are left to the default one, which may not know of gangs.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: prepare
+              template:
+                spec:
+                  template:
+                    spec: {schedulerName: volcano, containers: [{name: fetch, image: example.com/tools:1}]}
+            - name: node
+              dependsOn: [{name: prepare, status: Complete}]
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+    """
+    if not _policies(workload) or len(workload.pod_sets) < 2:
+        return
+    jobset = workload.pod_sets[0].holder
+    path: Path = ("spec", "startupPolicy", "startupPolicyOrder")
+    held = list(workload.pod_sets[1:])
+    if dig(jobset.body, *path) != "InOrder":
+        held = [pods for pods in held if dig(jobset.body, *pods.path[:3], "dependsOn")]
+        path = (*held[0].path[:3], "dependsOn") if held else ()
+    first = [pods for pods in workload.pod_sets if not any(pods is other for other in held)]
+    if any(pods.size for pods in held):
+        message = f"job `{held[0].name}` waits for pods that cannot start without it, since the gang counts them all"
+        help = "let all jobs start together, moving preparation into init containers; or remove `podGroupPolicy`"
+        certain = any(map(_names_scheduler, first))
+        yield Fault(message, help, jobset, path, severity="error" if certain else "warning", on_key=True)
+
+
+@rule("workload", "warning", kinds=TRAINJOB)
+def unreserved_gpus(context: Context, workload: Workload) -> Results:
+    """A gang's GPUs are given only as limits, so its PodGroup does not reserve them.
+
+    Trainer adds up requests alone for `minResources`. The scheduler then lets the gang in when there are no GPUs for
+    it, and a Volcano queue does not count them when it decides whose turn it is.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers:
+                        - name: node
+                          image: example.com/torch:2
+                          resources: {limits: {nvidia.com/gpu: 8}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers:
+                        - name: node
+                          image: example.com/torch:2
+                          resources: {requests: {nvidia.com/gpu: 8}, limits: {nvidia.com/gpu: 8}}
+    ```
+    """
+    for pods in workload.pod_sets if _policies(workload) else ():
+        for index, container in enumerate(list_at(pods.spec, "containers")):
+            for name, count in accelerators(container).items():
+                if name not in map_at(container, "resources", "requests"):
+                    message = f"the PodGroup does not reserve `{name}`, which is only a limit"
+                    path = (*pods.path, "spec", "containers", index, "resources", "limits", name)
+                    yield Fault(message, f"add `{name}: {count}` under `requests`", pods.holder, path)
+
+
+@rule("workload", "warning", kinds=TRAINJOB)
+def ignored_volcano_setting(context: Context, workload: Workload) -> Results:
+    """A job is meant for Volcano, and its pods or its queue's name do not get there.
+
+    Trainer does not set `schedulerName`, so pods without it go to the default scheduler, which starts them one by one
+    unless the cluster redirects them. And it reads the queue from the JobSet's annotations, which a runtime's
+    `spec.template.metadata` or a patch can set and the TrainJob's own metadata cannot.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainingRuntime
+    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
+    spec:
+      mlPolicy: {numNodes: 2, torch: {}}
+      podGroupPolicy: {volcano: {}}
+      template:
+        spec:
+          replicatedJobs:
+            - name: node
+              template:
+                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+                spec:
+                  template:
+                    spec:
+                      schedulerName: volcano
+                      containers: [{name: node, image: example.com/torch:2}]
+    ```
+    """
+    if _policies(workload) != ["volcano"] or not workload.pod_sets or workload.runtime is None:
+        return
+    if stray := [pods for pods in workload.pod_sets if not _names_scheduler(pods)]:
+        message = f"the pods of job `{stray[0].name}` go to the default scheduler, which ignores Volcano's PodGroup"
+        help = "set `schedulerName: volcano` in every pod template"
+        yield Fault(message, help, workload.runtime, (*_POLICY, "volcano"), on_key=True)
+    used = workload.pod_sets[0].holder.annotations.get(_VOLCANO_QUEUE, "default")
+    for subject in (workload.job, workload.runtime):
+        for field in ("annotations", "labels"):
+            if (wanted := dig(subject.body, "metadata", field, _VOLCANO_QUEUE)) not in (None, used):
+                message = f"Trainer does not read the queue from here, so the job goes to `{used}`, not `{wanted}`"
+                help = "make it an annotation of the JobSet, in the runtime's `spec.template.metadata` or in a patch"
+                yield Fault(message, help, subject, ("metadata", field, _VOLCANO_QUEUE), on_key=True)
+
+
+def _policies(workload: Workload) -> list[str]:
+    policy = workload.runtime and workload.runtime.spec.get("podGroupPolicy")
+    return [name for name in ("coscheduling", "volcano") if policy.get(name) is not None] if policy else []
+
+
+def _names_scheduler(pods: PodSet) -> bool:
+    return pods.spec.get("schedulerName") not in (None, "", "default-scheduler")

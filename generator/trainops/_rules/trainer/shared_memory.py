@@ -1,0 +1,129 @@
+"""Room in /dev/shm, through which NCCL and PyTorch's data loaders pass their tensors."""
+
+from __future__ import annotations
+
+from trainops._documents.paths import Json, dig, list_at
+from trainops._documents.resources import Fault
+from trainops._k8s.quantities import nanos
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import PodSet, Workload
+from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._pods import INITIALIZERS, TRAINING_KINDS, accelerators
+
+
+@rule("pods", "warning", kinds=(*TRAINING_KINDS, "Job"))
+def small_shared_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+    """A container that trains on GPUs has only the default 64 MB of /dev/shm.
+
+    NCCL then reports that there is no space, and data loaders die with a bus error, often minutes into the run. None
+    of Trainer's stock runtimes mounts more. Silent with `hostIPC`, with any mount at /dev/shm, and for initializers.
+
+    Bad:
+
+    ```yaml
+    apiVersion: kubeflow.org/v1
+    kind: PyTorchJob
+    metadata: {name: resnet}
+    spec:
+      pytorchReplicaSpecs:
+        Worker:
+          template:
+            spec:
+              containers:
+                - {name: pytorch, image: example.com/torch:2, resources: {limits: {nvidia.com/gpu: 8}}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: kubeflow.org/v1
+    kind: PyTorchJob
+    metadata: {name: resnet}
+    spec:
+      pytorchReplicaSpecs:
+        Worker:
+          template:
+            spec:
+              containers:
+                - name: pytorch
+                  image: example.com/torch:2
+                  resources: {limits: {nvidia.com/gpu: 8}}
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
+    ```
+    """
+    spec = pods.spec
+    if pods.step in INITIALIZERS or spec.get("hostIPC") or workload.owner.kind == "Job":  # a trial's Job does train
+        return
+    for index, container in enumerate(list_at(spec, "containers")):
+        if _mounted(container) is None and accelerators(container):
+            message = f"container `{container.get('name')}` trains on GPUs with only 64 MB of /dev/shm"
+            help = "mount a volume `emptyDir: {medium: Memory, sizeLimit: 16Gi}` at /dev/shm"
+            yield Fault(message, help, pods.holder, (*pods.path, "spec", "containers", index, "name"))
+
+
+@rule("pods", "warning", kinds=TRAINING_KINDS)
+def oversized_shared_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+    """/dev/shm is larger than the container's memory limit.
+
+    What is written to a memory-backed volume counts against that limit, so the container is killed for running out of
+    memory before the volume is full. Silent without a memory limit or a `sizeLimit`.
+
+    Bad:
+
+    ```yaml
+    apiVersion: kubeflow.org/v1
+    kind: PyTorchJob
+    metadata: {name: resnet}
+    spec:
+      pytorchReplicaSpecs:
+        Worker:
+          template:
+            spec:
+              containers:
+                - name: pytorch
+                  image: example.com/torch:2
+                  resources: {limits: {memory: 8Gi}}
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: kubeflow.org/v1
+    kind: PyTorchJob
+    metadata: {name: resnet}
+    spec:
+      pytorchReplicaSpecs:
+        Worker:
+          template:
+            spec:
+              containers:
+                - name: pytorch
+                  image: example.com/torch:2
+                  resources: {limits: {memory: 64Gi}}
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
+    ```
+    """
+    spec = pods.spec
+    for index, container in enumerate(list_at(spec, "containers")):
+        limit = dig(container, "resources", "limits", "memory")
+        name = _mounted(container) if limit else None
+        for volume in list_at(spec, "volumes") if name else ():
+            if volume.get("name") != name or dig(volume, "emptyDir", "medium") != "Memory":
+                continue
+            size = volume["emptyDir"].get("sizeLimit")
+            if nanos(size) > nanos(limit) > 0:
+                message = f"/dev/shm may grow to {size}, which counts against this memory limit of {limit}"
+                path = (*pods.path, "spec", "containers", index, "resources", "limits", "memory")
+                yield Fault(message, f"raise the limit, or lower the `sizeLimit` of `{name}`", pods.holder, path)
+
+
+def _mounted(container: Json) -> str | None:
+    """The volume that supplies /dev/shm."""
+    for mount in container.get("volumeMounts") or ():
+        if mount.get("mountPath") in ("/dev/shm", "/dev/shm/", "/dev", "/dev/"):
+            return f"{mount.get('name')}"
+    return None

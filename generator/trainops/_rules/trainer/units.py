@@ -1,0 +1,50 @@
+"""Amounts that Kubernetes accepts, and that nobody means."""
+
+from __future__ import annotations
+
+from trainops._documents.resources import Fault
+from trainops._k8s.quantities import ONE, nanos
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.workload import PodSet, Workload
+from trainops._rules.rule import Results, rule
+
+_LEAST_BYTES = 1 << 20
+
+
+@rule("pods", "warning")
+def tiny_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+    """A container's memory is less than a mebibyte, so its unit is wrong or missing.
+
+    `512m` is half a byte, and `64` is 64 bytes. With such a limit the container cannot start. With such a request it is
+    placed on a node that has no room for it.
+
+    Bad:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        resourcesPerNode: {limits: {memory: 512m}}
+    ```
+
+    Good:
+
+    ```yaml
+    apiVersion: trainer.kubeflow.org/v1alpha1
+    kind: TrainJob
+    metadata: {name: resnet}
+    spec:
+      runtimeRef: {name: torch-distributed}
+      trainer:
+        resourcesPerNode: {limits: {memory: 512Mi}}
+    ```
+    """
+    for index, container in enumerate(pods.spec.get("containers") or ()):
+        for side, amounts in (container.get("resources") or {}).items():
+            amount = amounts.get("memory") if isinstance(amounts, dict) else None
+            if amount and not f"{amount}".endswith(("Mi", "Gi")) and 0 < nanos(amount) < _LEAST_BYTES * ONE:
+                path = (*pods.path, "spec", "containers", index, "resources", side, "memory")
+                yield Fault(f"`{amount}` of memory is under a mebibyte", "write `Mi` or `Gi`", pods.holder, path)

@@ -1,0 +1,91 @@
+"""Releases that do not go together."""
+
+from __future__ import annotations
+
+from trainops._findings import Finding, Severity
+from trainops._k8s.versions import parse_version
+from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.releases import release
+from trainops._project import config_schemas as shapes
+from trainops._rules.rule import Results, rule
+from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, OLDEST_TRAINER
+
+
+@rule("overlay", options={"min": shapes.version("The oldest Kubernetes release that the platform supports.")})
+def unsupported_kubernetes_version(context: Context, *, min: str = "0.0") -> Results:
+    """The cluster's Kubernetes is too old for its Trainer or for the policy, or is one that Trainer does not test.
+
+    Below the minimum of Trainer's Helm chart, or below `min`, this is an error. Outside the range of Trainer's own
+    end-to-end tests it is a warning: it may well work, and nobody upstream has checked.
+
+    Bad:
+
+    ```yaml
+    # clusters/gpu.yaml
+    kubernetes: "1.30"
+    trainer: "2.3"
+    ```
+
+    Good:
+
+    ```yaml
+    # clusters/gpu.yaml
+    kubernetes: "1.34"
+    trainer: "2.3"
+    ```
+    """
+    cluster = context.cluster
+    at = cluster.positions.get("kubernetes")
+    if at is None:
+        return
+
+    def finding(message: str, help: str, severity: Severity = "error") -> Finding:
+        return Finding("", f"Kubernetes {cluster.kubernetes} is {message}", help, at, severity, field="kubernetes")
+
+    trainer, floor = release(cluster.trainer), parse_version(min)
+    oldest, newest = trainer.tested_kubernetes
+    if floor and cluster.kubernetes < floor and floor >= trainer.minimum_kubernetes:
+        yield finding(f"below the policy's minimum of {floor}", f"upgrade the cluster to {floor} or later")
+    elif cluster.kubernetes < trainer.minimum_kubernetes:
+        help = f"upgrade the cluster to {trainer.minimum_kubernetes} or later"
+        yield finding(f"below the minimum of {trainer.minimum_kubernetes} for Trainer {cluster.trainer}", help)
+    elif cluster.kubernetes > NEWEST_KUBERNETES or cluster.trainer > NEWEST_TRAINER:
+        return  # `unknown-release` has the one warning
+    elif not oldest <= cluster.kubernetes <= newest:
+        message = f"outside the range that Trainer {cluster.trainer} is tested on, {oldest} to {newest}"
+        yield finding(message, "move to a tested pair of releases, or waive this once you have tried it", "warning")
+
+
+@rule("overlay", "warning")
+def unknown_release(context: Context) -> Results:
+    """The cluster runs a Trainer or Kubernetes that this trainops does not know.
+
+    A newer release is checked as the newest known one, and an unknown field is then only a warning. Put the cluster's
+    CRDs under `clusters/<name>/crds/` to settle those. A Trainer before 2.0 has no TrainJob, and is an error.
+
+    Bad:
+
+    ```yaml
+    # clusters/gpu.yaml
+    trainer: "2.9"
+    ```
+
+    Good:
+
+    ```yaml
+    # clusters/gpu.yaml
+    trainer: "2.3"
+    ```
+    """
+    cluster = context.cluster
+    for product, version, newest in (
+        ("Trainer", cluster.trainer, NEWEST_TRAINER),
+        ("Kubernetes", cluster.kubernetes, NEWEST_KUBERNETES),
+    ):
+        field = product.lower()
+        if version > newest and (at := cluster.positions.get(field)):
+            message = f"{product} {version} is newer than this trainops knows, and is checked as {newest}"
+            yield Finding("", message, "upgrade trainops, or supply the cluster's CRDs", at, "warning", field=field)
+    if cluster.trainer < OLDEST_TRAINER and (at := cluster.positions.get("trainer")):
+        message = f"Trainer {cluster.trainer} has no TrainJob: the oldest release with one is {OLDEST_TRAINER}"
+        yield Finding("", message, "name the cluster's Trainer 2 release", at, field="trainer")
