@@ -10,31 +10,75 @@ from tests.support.projects import JOB, RUNTIME
 
 PACKAGE = REPOSITORY / "generator" / "trainops"
 # Each imports only from those before it.
-FLOW = [
-    *("_findings", "_documents", "_k8s", "_cel", "_schema", "_project", "_compose", "_predict", "_rules", "_policy"),
-    *("_output", "_report", "_pipeline", "_review", "_migrate", "_live", "_api", "_cli", "__main__"),
+LAYERS = [
+    "_findings",
+    "_text",
+    "_documents",
+    "_k8s",
+    "_cel",
+    "_schema",
+    "_project",
+    "_compose",
+    "_predict.model",
+    "_predict.apiserver",
+    "_predict.jobset",
+    "_predict.trainer",
+    "_predict.kueue",
+    "_predict.scheduler",
+    "_predict.training_operator",
+    "_predict.katib",
+    "_predict.kfp",
+    "_predict.kubeflow_dispatch",
+    "_predict.dispatch",
+    "_rules",
+    "_policy",
+    "_output",
+    "_report",
+    "_pipeline",
+    "_review",
+    "_migrate",
+    "_live",
+    "_api",
+    "_cli",
+    "__main__",
 ]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+    if path != PACKAGE / "__init__.py"
+}
 
 
-def layers_imported(path):
+def imported_names(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name.split(".")[1] for name in names if name.startswith("trainops."))
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
 
 
-def test_every_package_has_its_place_in_the_flow():
-    assert {path.stem for path in PACKAGE.iterdir()} - {"__init__", "__pycache__", "py"} == set(FLOW)
+def imports_of(module):
+    """Our own modules that it imports, even inside a function or only for types."""
+    ours = [name.removeprefix("trainops.") for name in imported_names(MODULES[module]) if name.startswith("trainops.")]
+    return {name if name in MODULES else name.rpartition(".")[0] for name in ours if name != "__version__"}
 
 
-@pytest.mark.parametrize("layer", FLOW)
-def test_imports_follow_the_flow(layer):
-    allowed = {"__version__", *FLOW[: FLOW.index(layer) + 1]}
-    paths = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
-    assert [(path.name, name) for path in paths for name in layers_imported(path) if name not in allowed] == []
+def layer_of(module):
+    return next((layer for layer in LAYERS if f"{module}.".startswith(f"{layer}.")), None)
+
+
+def test_every_module_is_in_a_layer():
+    assert [module for module in MODULES if layer_of(module) is None] == ["_predict"]
+    assert {layer_of(module) for module in MODULES} >= set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_from_those_before_it(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    modules = [module for module in MODULES if layer_of(module) == layer]
+    imports = [(module, imported) for module in modules for imported in imports_of(module)]
+    assert [(module, imported) for module, imported in imports if layer_of(imported) not in allowed] == []
 
 
 def test_validating_a_job_imports_nothing_heavy(tmp_path):

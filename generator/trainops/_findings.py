@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
@@ -79,18 +78,3 @@ class InputError(Exception):
 
 class UsageError(Exception):
     """The command could not run at all. The message includes the remedy. Exit status 2."""
-
-
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is most likely a misspelling of."""
-    import difflib
-
-    by_folded = {choice.lower(): choice for choice in sorted(choices)}
-    close = difflib.get_close_matches(word.lower()[:200], by_folded, n=1, cutoff=0.7)
-    return by_folded[close[0]] if close else None
-
-
-def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
-    """A help line that suggests the nearest choice, if one is near."""
-    choice = nearest(word, choices)
-    return otherwise if choice is None else f"did you mean `{choice}`?"

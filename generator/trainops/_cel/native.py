@@ -13,7 +13,7 @@ from typing import Any
 
 from trainops._cel.errors import CelCompileError, CelError
 from trainops._cel.signatures import Overload, name_in, overloads_in
-from trainops._findings import nearest
+from trainops._text import nearest
 
 _EXTENSIONS = ("optional", "sets", "lists", "two-var-comprehensions")
 # The checker takes no second declaration of a function, so those that Kubernetes extends are declared anew.

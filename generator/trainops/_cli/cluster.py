@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     from trainops._live.cluster.import_cluster import find_source, import_cluster
     from trainops._output.disk import apply_changes, exclusive
     from trainops._project.load import find_root
-    from trainops._report.text import counted, printable
+    from trainops._report.text import printable
+    from trainops._text import counted
 
     root = find_root(arguments.project)
     with exclusive(root):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from trainops._findings import UsageError, did_you_mean
+from trainops._findings import UsageError
 from trainops._rules.docs import full_page, level, manual, summary
 from trainops._rules.registry import rule_names
+from trainops._text import did_you_mean
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

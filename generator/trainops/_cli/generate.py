@@ -12,7 +12,8 @@ from trainops._cli.reporting import print_report, progress_line, source_lines, w
 from trainops._pipeline.generate import Generation, generate
 from trainops._project.load import find_root
 from trainops._report.capacity import capacity_table
-from trainops._report.text import counted, listed, printable
+from trainops._report.text import printable
+from trainops._text import counted, listed
 
 _MOST_LISTED = 20
 _DONE = {"add": "added", "update": "updated", "remove": "removed"}

@@ -9,7 +9,7 @@ import shutil
 
 from trainops._findings import UsageError
 from trainops._project.scaffold import starter_extras, starter_project
-from trainops._report.text import counted, listed
+from trainops._text import counted, listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -129,7 +129,7 @@ def _top_level(words: list[str]) -> NoReturn:
     _add_project_option(parser)
     parser.add_argument("--version", action="version", version=f"trainops {__version__}")
     if words and not words[0].startswith("-"):
-        from trainops._findings import did_you_mean
+        from trainops._text import did_you_mean
 
         raise UsageError(f"there is no command `{words[0]}`; {did_you_mean(words[0], COMMANDS, 'see trainops --help')}")
     parser.parse_args(words)

@@ -10,18 +10,20 @@ from typing import NamedTuple
 from trainops._cli.reporting import wants_colour
 from trainops._documents.patterns import matches
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import Finding, InputError, UsageError, did_you_mean
+from trainops._findings import Finding, InputError, UsageError
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._pipeline.normalize import settle
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._policy.vap.policies import Policies
 from trainops._policy.vap.policy_test import Case, Outcome, bad_test, outcome, read_cases
 from trainops._policy.vap.requests import made_from
-from trainops._predict.dispatch import TRAIN_JOB, predict
+from trainops._predict.dispatch import predict
 from trainops._predict.model.workload import Target
 from trainops._project.load import find_root
-from trainops._report.text import listed, paint, printable
+from trainops._report.text import paint, printable
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 from trainops._schema.check import check_object
+from trainops._text import did_you_mean, listed
 
 _GOT = {
     "pass": "it passes",

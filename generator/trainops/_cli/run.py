@@ -24,7 +24,8 @@ from trainops._pipeline.collector import Judge
 from trainops._pipeline.workspace import open_workspace
 from trainops._project.load import find_root
 from trainops._report.report import make_report
-from trainops._report.text import counted, paint, printable
+from trainops._report.text import paint, printable
+from trainops._text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,11 +9,12 @@ import os
 from trainops._cli import options
 from trainops._documents.files import WorkTree
 from trainops._documents.paths import Json, dig
-from trainops._findings import UsageError, did_you_mean
+from trainops._findings import UsageError
 from trainops._project import config_schemas as shapes
 from trainops._project.load import find_root, load_project
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
+from trainops._text import did_you_mean
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

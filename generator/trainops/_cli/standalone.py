@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from trainops._documents.parsed_files import Library
-from trainops._findings import UsageError, did_you_mean
+from trainops._findings import UsageError
 from trainops._pipeline.collector import Judge
 from trainops._pipeline.standalone import LooseFiles, judge_loose, load, loose_cluster
+from trainops._text import did_you_mean
 
 if TYPE_CHECKING:
     from trainops._pipeline.workspace import Workspace

@@ -14,7 +14,7 @@ from trainops._cli.reporting import print_report, progress_line, source_lines
 from trainops._documents.parsed_files import Library
 from trainops._findings import Finding, UsageError
 from trainops._report.report import Report, make_report
-from trainops._report.text import counted
+from trainops._text import counted
 
 if TYPE_CHECKING:
     from trainops._live.cluster.dry_run import Batch

@@ -7,9 +7,10 @@ from typing import Any
 from trainops._compose.build import Build
 from trainops._documents.origins import Traced, derive, position_of
 from trainops._documents.paths import Json
-from trainops._findings import InputError, Position, did_you_mean
+from trainops._findings import InputError, Position
 from trainops._project.config_schemas import PAIRS, TARGET, record
 from trainops._schema.config_schema import shape_findings
+from trainops._text import did_you_mean
 
 TEXT: Json = {"type": "string"}
 NAME: Json = {"type": "string", "minLength": 1}

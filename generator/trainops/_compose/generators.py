@@ -12,7 +12,8 @@ from trainops._compose.log import bad_setting, finding
 from trainops._compose.objects import Entry, text_of
 from trainops._documents.origins import Origin, assign, derive, with_origin
 from trainops._documents.paths import Json, map_at, without
-from trainops._findings import Position, did_you_mean
+from trainops._findings import Position
+from trainops._text import did_you_mean
 
 _BASE64_LINE = 70
 _BEHAVIORS = ("create", "merge", "replace")

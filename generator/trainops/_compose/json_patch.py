@@ -10,7 +10,8 @@ from trainops._compose.log import finding, refuse
 from trainops._compose.objects import text_of
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, put, without
-from trainops._findings import InputError, did_you_mean
+from trainops._findings import InputError
+from trainops._text import did_you_mean
 
 _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "path", "move": "from", "copy": "from"}
 _NAMING_KEYS = ("name", "manager")

@@ -11,7 +11,8 @@ from trainops._documents.origins import position_of
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json
 from trainops._documents.reader import parse
-from trainops._findings import Position, nearest
+from trainops._findings import Position
+from trainops._text import nearest
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _API_VERSIONS = {"Kustomization": "kustomize.config.k8s.io/v1beta1", "Component": "kustomize.config.k8s.io/v1alpha1"}

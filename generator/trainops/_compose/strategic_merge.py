@@ -10,8 +10,8 @@ from trainops._compose.merge_keys import Layout, layout_of
 from trainops._compose.objects import text_of
 from trainops._documents.origins import assign, key_in
 from trainops._documents.paths import Json, without
-from trainops._findings import did_you_mean
 from trainops._schema.nodes import Node
+from trainops._text import did_you_mean
 
 GONE: Any = object()
 _DIRECTIVE = "$patch"

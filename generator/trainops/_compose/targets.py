@@ -10,8 +10,8 @@ from trainops._compose.log import bad_setting
 from trainops._compose.objects import Entry, Id, Terms, text_of
 from trainops._compose.regex import fits_literal, is_literal, matcher
 from trainops._documents.paths import Json, map_at
-from trainops._findings import nearest
 from trainops._k8s.selectors import Requirement, parse_selector, selects
+from trainops._text import nearest
 
 _SELECTORS = {"labelSelector": "labels", "annotationSelector": "annotations"}
 _MOST_SUGGESTIONS, _MOST_COMPARED = 20, 500

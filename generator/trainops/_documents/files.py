@@ -106,7 +106,7 @@ class Files(ABC):
         return False
 
     def missing(self, path: str) -> Unreadable:
-        from trainops._findings import did_you_mean
+        from trainops._text import did_you_mean
 
         folder, name = posixpath.split(posixpath.normpath(path))
         help = did_you_mean(name, self.entries(folder or "."), "create it, or correct the path")

@@ -10,7 +10,8 @@ from trainops._documents.origins import position_of
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource, resource
-from trainops._findings import Finding, InputError, Position, nearest
+from trainops._findings import Finding, InputError, Position
+from trainops._text import nearest
 
 
 def flatten(documents: list[Any]) -> Iterator[Any]:

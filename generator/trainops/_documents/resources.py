@@ -18,6 +18,10 @@ class Identity(NamedTuple):
     namespace: str
     name: str
 
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
+
 
 class Resource(NamedTuple):
     """An object. `body` is plain and never mutated; `trace()` replays its making, to give the body with origins."""
@@ -32,6 +36,10 @@ class Resource(NamedTuple):
     @property
     def identity(self) -> Identity:
         return tuple.__new__(Identity, self[2:])  # a third of the time that `Identity(...)` takes
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
 
     @property
     def title(self) -> str:

@@ -8,7 +8,6 @@ from trainops._k8s.quantities import ONE, Quantity
 from trainops._k8s.requests import Amounts
 
 _BYTES = ("memory", "ephemeral-storage", "storage")
-_MOST_QUOTED = 4
 
 
 def is_gpu(resource: str) -> bool:
@@ -43,14 +42,6 @@ def number(resource: str, amount: int) -> str:
 
 def say(resource: str, amount: int) -> str:
     return f"{number(resource, amount)} {resource}"
-
-
-def quoted(names: Iterable[str]) -> str:
-    """`a`, `b` and `c`"""
-    words = [f"`{name}`" for name in dict.fromkeys(names)]
-    if len(words) > _MOST_QUOTED:
-        words[_MOST_QUOTED - 1 :] = [f"{len(words) - _MOST_QUOTED + 1} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def scarcest_first(resources: Iterable[str]) -> list[str]:

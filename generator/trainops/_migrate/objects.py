@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from trainops._documents.origins import plain, position_of
 from trainops._documents.paths import Json, dig, map_at, put, spell, without
 from trainops._documents.resources import Fault, Identity, Resource, resource
-from trainops._findings import Affected, Finding, NotChecked, Position, did_you_mean
+from trainops._findings import Affected, Finding, NotChecked, Position
+from trainops._k8s.kinds import TRAIN_JOB, V1_JOBS
 from trainops._k8s.versions import Version
 from trainops._migrate import notes as noting
 from trainops._migrate.differences import differences, shown
@@ -18,13 +19,13 @@ from trainops._migrate.releases import last_release_for, upgrade_job, upgrade_ru
 from trainops._migrate.reuse import misfits, on_runtime
 from trainops._migrate.trials import trial_as_job, with_trial
 from trainops._pipeline.normalize import settle
-from trainops._predict.dispatch import TRAIN_JOB, predict
+from trainops._predict.dispatch import predict
 from trainops._predict.katib.template import INLINE, config_map_identity
-from trainops._predict.kubeflow_dispatch import V1_JOBS
 from trainops._predict.model.workload import Target, Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
+from trainops._text import did_you_mean
 
 RUNTIME_KINDS = ("TrainingRuntime", "ClusterTrainingRuntime")
 _TRAINER = TRAIN_JOB[0]
@@ -52,7 +53,7 @@ class Migrator:
 
     def migrate(self, original: Resource) -> Migrated:
         old = self._settled(original)
-        kind = _job_in(old).identity[:2]
+        kind = _job_in(old).group_kind
         if kind in V1_JOBS:
             return self._convert(original)
         if kind == TRAIN_JOB:
@@ -181,12 +182,12 @@ def _resource(traced: Json) -> Resource:
 
 def _job_in(each: Resource) -> Resource:
     """An Experiment's inline trial, in its namespace; or the object itself."""
-    return _resource(trial_as_job(each.body)) if each.identity[:2] == ("kubeflow.org", "Experiment") else each
+    return _resource(trial_as_job(each.body)) if each.group_kind == ("kubeflow.org", "Experiment") else each
 
 
 def _train_job_in(each: Resource) -> Resource | None:
     job = _job_in(each)
-    return job if job.identity[:2] == TRAIN_JOB else None
+    return job if job.group_kind == TRAIN_JOB else None
 
 
 def _without_nulls(value: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, Path, dig, leaves, list_at, map_at, put, without
+from trainops._k8s.pods import ANCESTOR
 from trainops._migrate.notes import Note, caution, filled, loss
-from trainops._predict.trainer.jobset_builder import ANCESTOR
 from trainops._predict.training_operator.roles import Job, Role
 
 API_VERSION = "trainer.kubeflow.org/v1alpha1"

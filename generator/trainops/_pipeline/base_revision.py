@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.resources import Fault, Identity, Resource
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._output.committed import StoredOutput
 from trainops._output.manifests import with_wave
 from trainops._pipeline import on_change
 from trainops._pipeline.collector import Judge
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import TRAIN_JOB, Find, predict_earlier, update_faults
+from trainops._predict.dispatch import Find, predict_earlier, update_faults
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.references import references
 from trainops._predict.model.releases import release
@@ -88,7 +89,7 @@ def _feels(job: Resource, before: Find, context: Context) -> bool:
 
 
 def _runtime_may_differ(job: Resource, changed: set[Identity], before: Find, context: Context) -> bool:
-    wanted = runtime_identity(job) if job.identity[:2] == TRAIN_JOB else None
+    wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
     if wanted is None or context.inventory.source(wanted) == (context.overlay and context.overlay.name):
         return wanted in changed
     earlier, now = before(wanted), context.find(wanted)

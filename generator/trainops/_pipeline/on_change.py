@@ -9,10 +9,10 @@ from typing import Any
 from trainops._documents.origins import derive, plain
 from trainops._documents.paths import Json, dig, map_at, put, without
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import Finding, did_you_mean, nearest
+from trainops._findings import Finding
+from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
 from trainops._pipeline.normalize import edited
-from trainops._predict.dispatch import TRAIN_JOB
-from trainops._project.waves import JOB_KINDS
+from trainops._text import did_you_mean, nearest
 
 ANNOTATION = "trainops/on-change"
 _MODES = ("fail", "keep", "rerun")
@@ -20,11 +20,11 @@ _RUNTIME_REF_DEFAULTS = {"apiGroup": "trainer.kubeflow.org", "kind": "ClusterTra
 
 
 def mode(resource: Resource, default: str) -> Any:
-    return resource.annotations.get(ANNOTATION, default) if resource.identity[:2] == TRAIN_JOB else "fail"
+    return resource.annotations.get(ANNOTATION, default) if resource.group_kind == TRAIN_JOB else "fail"
 
 
 def annotation_faults(resource: Resource) -> Iterator[Fault]:
-    for key, value in resource.annotations.items() if resource.identity[:2] in JOB_KINDS else ():
+    for key, value in resource.annotations.items() if resource.group_kind in JOB_KINDS else ():
         path = ("metadata", "annotations", key)
         if key != ANNOTATION:
             if key.startswith("trainop") and nearest(key, [ANNOTATION]):
@@ -33,7 +33,7 @@ def annotation_faults(resource: Resource) -> Iterator[Fault]:
         elif value not in _MODES:
             help = did_you_mean(f"{value}", _MODES, "use fail, keep or rerun")
             yield Fault(f"`{value}` is not a way to treat a change", help, resource, path, "invalid-setting")
-        elif value != "fail" and resource.identity[:2] != TRAIN_JOB:
+        elif value != "fail" and resource.group_kind != TRAIN_JOB:
             message = f"`{value}` works only for a TrainJob, so an edit that the cluster refuses here still fails"
             help = "remove the annotation; to run it anew, rename it"
             yield Fault(message, help, resource, path, "ignored-setting", severity="warning")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position, UsageError
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._pipeline.collector import Judge
-from trainops._predict.dispatch import TRAIN_JOB
 
 
 def rendered(judge: Judge) -> tuple[list[Resource], list[Finding]]:
@@ -13,7 +13,7 @@ def rendered(judge: Judge) -> tuple[list[Resource], list[Finding]]:
     built = {id(each.owner): each.objects for each in judge.workloads if each.built}
     errors = [finding for finding in judge.findings if finding.severity == "error"]
     obstacles = [each for each in errors if each.affected[0].object is None and each.field != "kubernetes"]
-    jobs = [each for each in judge.context.resources if each.identity[:2] == TRAIN_JOB]
+    jobs = [each for each in judge.context.resources if each.group_kind == TRAIN_JOB]
     if not jobs and not obstacles:
         raise UsageError("there is no TrainJob to render; name the files of a job and its runtime")
     objects: list[Resource] = []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainops._documents.files import is_within
 from trainops._documents.patterns import matches_any
-from trainops._findings import Finding, NotChecked, Position, UsageError, Waived, did_you_mean
+from trainops._findings import Finding, NotChecked, Position, UsageError, Waived
 from trainops._output.argocd.applications import name_clashes
 from trainops._output.argocd.bootstrap import project_files
 from trainops._output.committed import Change, is_ours, plan, stored_paths
@@ -24,6 +24,7 @@ from trainops._policy.waivers import Waivers
 from trainops._predict.model.inventory import Contribution
 from trainops._project.load import is_platform_file
 from trainops._project.model import Pair
+from trainops._text import did_you_mean
 
 
 class Request(NamedTuple):

@@ -147,7 +147,7 @@ def _compiled_pipeline(library: Library, path: str, documents: list[object]) -> 
 
 
 def _schemas(cluster: Cluster, resources: Sequence[Resource]) -> Schemas:
-    crds = (each for each in resources if each.identity[:2] == ("apiextensions.k8s.io", "CustomResourceDefinition"))
+    crds = (each for each in resources if each.group_kind == ("apiextensions.k8s.io", "CustomResourceDefinition"))
     return schemas_for(cluster.kubernetes, cluster.trainer, cluster.kueue, (*cluster.crds, *crds))
 
 

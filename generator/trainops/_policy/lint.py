@@ -8,11 +8,12 @@ from typing import Any
 from trainops._documents.paths import list_at
 from trainops._documents.patterns import is_pattern
 from trainops._documents.resources import Resource
-from trainops._findings import Finding, Position, did_you_mean
+from trainops._findings import Finding, Position
 from trainops._project.config_files import where
 from trainops._project.model import Policy, Project
 from trainops._schema.catalog import Schemas
 from trainops._schema.tables import embedded_type
+from trainops._text import did_you_mean
 
 _KIND_OPTIONS = (("forbidden-kind", "allow"), ("forbidden-kind", "deny"), ("missing-label", "kinds"))
 _FIELD_OPTIONS = (("forbidden-patch-field", "allow"), ("forbidden-patch-field", "deny"))

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from trainops._documents.origins import key_in, plain
 from trainops._documents.paths import Json
 from trainops._documents.patterns import matches_any
-from trainops._findings import Finding, InputError, Severity, did_you_mean
+from trainops._findings import Finding, InputError, Severity
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import where
 from trainops._project.model import Pair, Policy
 from trainops._rules.registry import rule_names, rules
 from trainops._rules.rule import Check, Rule, Scope
 from trainops._schema.config_schema import bad_setting, shape_findings, spelling
+from trainops._text import did_you_mean
 
 _ENABLED = "enabled"
 

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from trainops._documents.resources import Fault, Identity, Resource
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._predict.model.workload import Target, Workload
 from trainops._predict.trainer.predict import Previous, predict_jobset, predict_runtime, predict_trainjob
 from trainops._schema.check import check_object
 
 Find = Callable[[Identity], Resource | None]
 
-TRAIN_JOB = ("trainer.kubeflow.org", "TrainJob")
 _RUNTIMES = (("trainer.kubeflow.org", "ClusterTrainingRuntime"), ("trainer.kubeflow.org", "TrainingRuntime"))
 _NEIGHBOURS = ("kubeflow.org", "pipelines.kubeflow.org")
 
@@ -63,7 +63,7 @@ def update_faults(resource: Resource, target: Target, before: Find) -> list[Faul
     def faults(find: Find | None) -> list[Fault]:
         found = check_object(target.schemas, resource, find(resource.identity) if find else None)
         # Of an earlier runtime, Trainer's webhook sees only the labels.
-        settled = resource.identity[:2] in _RUNTIMES and previous is not None and previous.labels == resource.labels
+        settled = resource.group_kind in _RUNTIMES and previous is not None and previous.labels == resource.labels
         if settled or not target.can_predict(resource, found):
             return found
         return [*found, *predict(resource, target, find).faults]

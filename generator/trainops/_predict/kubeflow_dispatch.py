@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Resource
+from trainops._k8s.kinds import V1_JOBS
 from trainops._predict.model.workload import Target, Workload
 
-V1_JOBS = {("kubeflow.org", kind) for kind in ("PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob")}
 KINDS = {*V1_JOBS, ("kubeflow.org", "Experiment"), ("pipelines.kubeflow.org", "PipelineVersion")}
 
 

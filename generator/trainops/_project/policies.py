@@ -7,11 +7,12 @@ import posixpath
 from trainops._documents.manifests import flatten, read_objects
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Resource
-from trainops._findings import Position, did_you_mean
+from trainops._findings import Position
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import Reading, strings, where
 from trainops._project.model import Policy, PolicyFolder, Waiver
 from trainops._schema.config_schema import spelling
+from trainops._text import did_you_mean
 
 _FIXTURES = "policies/tests/"
 _KINDS = ("Policy", "Baseline", "PolicyTest")

@@ -8,16 +8,9 @@ each earlier wave to be healthy, which a queued job or an unbound claim is not.
 from __future__ import annotations
 
 from trainops._documents.resources import Resource
+from trainops._k8s.kinds import JOB_KINDS
 
 ANNOTATION = "argocd.argoproj.io/sync-wave"
-JOB_KINDS = frozenset(
-    {
-        ("trainer.kubeflow.org", "TrainJob"),
-        ("jobset.x-k8s.io", "JobSet"),
-        ("batch", "Job"),
-        *(("kubeflow.org", kind) for kind in ("PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob", "Experiment")),
-    }
-)
 WAVES = {
     ("", "Namespace"): -3,
     ("apiextensions.k8s.io", "CustomResourceDefinition"): -3,

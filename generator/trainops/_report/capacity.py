@@ -8,7 +8,8 @@ from typing import NamedTuple
 from trainops._k8s.amounts import gpus_in
 from trainops._predict.scheduler.gpu_usage import Usage
 from trainops._project.model import Cluster
-from trainops._report.text import counted, paint, printable
+from trainops._report.text import paint, printable
+from trainops._text import counted
 
 _MOST_ROWS = 15
 _WIDEST_NAME = 32

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from trainops._findings import Affected, Finding
 from trainops._report.report import Report
+from trainops._text import counted, listed
 
 SourceLines = Callable[[str], Sequence[str]]
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "bold": "1", "dim": "2", "help": "1;36", "good": "1;32"}
 _OUTCOMES = {"rejected": "the cluster would refuse", "stuck": "would never start:", None: "affects"}
 _WIDEST_LINE = 120
-_MOST_LISTED = 3
 
 
 def paint(text: str, style: str, colour: bool) -> str:
@@ -23,15 +23,6 @@ def paint(text: str, style: str, colour: bool) -> str:
 def printable(text: str) -> str:
     """Users' text must not move the cursor, or start a line that a CI runner would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[str], most: int = _MOST_LISTED) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")
 
 
 def format_findings(findings: Iterable[Finding], source: SourceLines, colour: bool = False) -> str:

@@ -11,7 +11,7 @@ from trainops._documents.origins import Origin, Traced, plain
 from trainops._documents.paths import Path, dig
 from trainops._documents.patterns import matches
 from trainops._documents.resources import Identity, Resource, resource
-from trainops._findings import InputError, Position, UsageError, did_you_mean
+from trainops._findings import InputError, Position, UsageError
 from trainops._output.manifests import with_wave
 from trainops._pipeline.check_overlay import Checked
 from trainops._pipeline.run import Request, evaluate, select_pairs
@@ -19,11 +19,11 @@ from trainops._pipeline.workspace import Workspace
 from trainops._predict.dispatch import predict
 from trainops._predict.model.workload import Workload
 from trainops._project.model import Pair
-from trainops._report.text import listed
 from trainops._review.compare import stem
 from trainops._review.fields import below, item_label, list_key
 from trainops._review.jobs import is_job
 from trainops._review.model import Place
+from trainops._text import did_you_mean, listed
 
 Steps = tuple[tuple[str, ...], ...]  # for each step of a path, the names that it goes by
 

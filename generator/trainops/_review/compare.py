@@ -42,7 +42,7 @@ def compare_pair(earlier: Mapping[str, Releases], checked: Checked) -> PairChang
 def compare_removed_pair(past: Past, files: Iterable[str]) -> PairChange:
     """An overlay that is gone, or no longer on its cluster."""
     old = {each.identity: each for path in files for each in past.base.read(path)}
-    applications = [each for each in old.values() if each.identity[:2] == ("argoproj.io", "Application")]
+    applications = [each for each in old.values() if each.group_kind == ("argoproj.io", "Application")]
     abandons = any(not map_at(each.body, "metadata").get("finalizers") for each in applications)
     note = "its Application goes too, and leaves it on the cluster: delete it there" if abandons else ""
     jobs = [past.job(identity, past.workload(each), note) for identity, each in old.items()]

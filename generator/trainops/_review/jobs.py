@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
+from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
 from trainops._k8s.versions import Version
 from trainops._output.committed import StoredOutput
 from trainops._pipeline.base_revision import at_base, ran_at_base
 from trainops._pipeline.check_overlay import Checked
-from trainops._predict.dispatch import TRAIN_JOB, predict, predict_earlier
-from trainops._predict.kueue.local_queues import is_submitted, local_queue_of, queue_of
+from trainops._predict.dispatch import predict, predict_earlier
+from trainops._predict.kueue.local_queues import local_queue_of, queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Target, Workload
@@ -23,7 +24,6 @@ from trainops._predict.trainer.predict import runtime_identity
 from trainops._predict.trainer.updates import frozen_jobset_faults
 from trainops._predict.trainer.webhook import RUNTIME_KINDS
 from trainops._project.model import Cluster, Pair
-from trainops._project.waves import JOB_KINDS
 from trainops._review.fields import FieldChange, differences
 from trainops._review.model import Edit, Effect, Job, PairChange, Place
 from trainops._schema.catalog import schemas_for
@@ -59,7 +59,7 @@ class Past:
     def workload(self, earlier: Resource) -> Workload | None:
         """What an object of the base ran, if it ran pods."""
         workload = None if earlier.kind in RUNTIME_KINDS else predict_earlier(earlier, self.target, self.find)
-        return workload if workload and is_submitted(workload) else None
+        return workload if workload and workload.is_submitted else None
 
     def job(self, identity: Identity, workload: Workload | None, note: str = "") -> Job:
         queue = local_queue_of(self._context, workload) if self._context and workload else None
@@ -69,7 +69,7 @@ class Past:
 
 
 def is_job(identity: Identity) -> bool:
-    return identity[:2] in JOB_KINDS
+    return identity.group_kind in JOB_KINDS
 
 
 def renamed(earlier: Resource, name: str) -> Resource:
@@ -125,7 +125,7 @@ def compare_jobs(
 
 def _running(checked: Checked) -> Iterator[tuple[Resource, Workload | None, bool]]:
     """What runs pods, as it is written: each with its prediction, and whether it is kept as it was."""
-    workloads = {each.owner.identity: each for each in checked.workloads if is_submitted(each)}
+    workloads = {each.owner.identity: each for each in checked.workloads if each.is_submitted}
     for current in checked.written:
         workload = workloads.get(current.identity)
         if workload and workload.owner.body is not current.body:
@@ -145,7 +145,7 @@ def _prune_note(job: Resource) -> str:
 
 
 def _runtime_differs(job: Resource, checked: Checked, past: Past, old: Mapping[Identity, Resource]) -> bool:
-    wanted = runtime_identity(job) if job.identity[:2] == TRAIN_JOB else None
+    wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
     if wanted is None or (wanted not in old and checked.context.inventory.source(wanted) == checked.pair.overlay):
         return False
     earlier, now = past.find(wanted), checked.context.find(wanted)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from trainops._findings import Finding
-from trainops._report.text import counted, listed
 from trainops._review.fields import FieldChange, one_line
 from trainops._review.model import Effect, Job, Place, Review, Shared
+from trainops._text import counted, listed
 
 _MOST_IN_A_LINE = 100
 _BEFORE = {
@@ -116,7 +116,7 @@ def sections(review: Review) -> list[Section]:
 
 
 def _removed_claims(review: Review) -> list[Place]:
-    return [place for place in review.removed if place.identity[:2] == ("", "PersistentVolumeClaim")]
+    return [place for place in review.removed if place.group_kind == ("", "PersistentVolumeClaim")]
 
 
 def _place(place: Place) -> str:

@@ -49,7 +49,7 @@ def outside_namespaces(context: Context, resource: Resource) -> Results:
     entry = f"the overlay's entry in {overlay.position.file}"
     allowed = ", ".join(overlay.namespaces) or "none"
     namespace, path = resource.namespace, ("metadata", "namespace")
-    if resource.identity[:2] == ("", "Namespace"):
+    if resource.group_kind == ("", "Namespace"):
         namespace, path = resource.name, ("metadata", "name")
     if namespace and not matches_any(namespace, overlay.namespaces):
         if not resource.namespace and matches_any(namespace, cluster_scoped_names(overlay, "Namespace")):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import NotChecked, did_you_mean
+from trainops._findings import NotChecked
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._rules.rule import Results, rule
+from trainops._text import did_you_mean
 
 _KINDS = _CLUSTER_KIND, _NAMESPACED_KIND = "ClusterTrainingRuntime", "TrainingRuntime"
 

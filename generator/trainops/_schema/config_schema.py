@@ -8,10 +8,11 @@ from typing import Any
 
 from trainops._documents.origins import Traced, position_of
 from trainops._documents.paths import Json
-from trainops._findings import Finding, Position, did_you_mean
+from trainops._findings import Finding, Position
 from trainops._k8s.names import dns_subdomain_problem
 from trainops._k8s.quantities import parse_quantity
 from trainops._k8s.versions import parse_version
+from trainops._text import did_you_mean
 
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     "boolean": (bool, "true or false"),

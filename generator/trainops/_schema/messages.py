@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from trainops._documents.paths import Path, spell
-from trainops._findings import did_you_mean
 from trainops._k8s.quantities import parse_quantity
 from trainops._schema.builtin_cel import Breach
 from trainops._schema.formats import INTEGER_BITS, TEXT_FORMATS
 from trainops._schema.walker import Flaw, identity_of
+from trainops._text import did_you_mean
 
 _EXPECTED = {
     "object": "a map",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from trainops._documents.origins import derive
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._k8s import names
 from trainops._k8s.versions import Version
@@ -141,3 +142,8 @@ def _owner_breaches(owners: list[Any]) -> Iterator[Breach]:
                 message = "only one owner may be the controller"
                 yield Breach("invalid-metadata", message, "remove `controller` here", (*path, "controller"))
             has_controller = True
+
+
+def name_of(metadata: Json) -> str:
+    prefix = metadata.get("generateName", "")
+    return metadata.get("name") or derive(generated_name(prefix), prefix)

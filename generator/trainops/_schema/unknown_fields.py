@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.paths import Path, dig, spell
-from trainops._findings import nearest
 from trainops._schema.builtin_cel import Breach
 from trainops._schema.messages import slip_of, subject
 from trainops._schema.nodes import Elsewhere, Node
 from trainops._schema.walker import Flaw, flaws_in
+from trainops._text import nearest
 
 _CUSTOMISING = ("runtimePatches", "podTemplateOverrides", "podSpecOverrides")
 _PATCH_TYPES = ("ContainerPatch", "ContainerOverride", "PodSpecPatch", "PodTemplateSpecOverride", "PodSpecOverride")

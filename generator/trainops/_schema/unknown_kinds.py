@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import nearest
 from trainops._schema.catalog import OLDEST_KUEUE, Schemas
 from trainops._schema.messages import slip_of
 from trainops._schema.tables import table
+from trainops._text import nearest
 
 # Other groups are shared between projects, or have kinds that the tables leave out.
 _FULLY_KNOWN = ("Kubernetes", "Trainer")

@@ -16,7 +16,8 @@ from trainops._documents.origins import assign, derive, override, plain
 from trainops._documents.paths import dig
 from trainops._documents.reader import parse
 from trainops._documents.writer import scalar
-from trainops._findings import InputError, did_you_mean
+from trainops._findings import InputError
+from trainops._text import did_you_mean
 
 _STEP = r"\[(?:(?!\](?:\.|$)).)*+\]|(?:\\\.|[^.])+"
 _NOTHING: Any = object()

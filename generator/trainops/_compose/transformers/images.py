@@ -16,8 +16,8 @@ from trainops._compose.regex import fits_literal, is_literal, matcher
 from trainops._compose.targets import may_suggest
 from trainops._documents.origins import Traced, derive, override, position_of
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
-from trainops._findings import did_you_mean
 from trainops._k8s.images import Image, parse_image
+from trainops._text import did_you_mean
 
 _TAG_AND_DIGEST = r"(:[\w.{}-]*)?(@sha256:[\w.{}-]*)?$"
 _CHANGES = ("newName", "newTag", "digest", "tagSuffix")

@@ -11,8 +11,8 @@ from trainops._compose.objects import text_of
 from trainops._compose.transformers import images, labels, names, patches
 from trainops._documents.origins import plain
 from trainops._documents.paths import Json, dig, map_at
-from trainops._findings import did_you_mean
 from trainops._project.config_schemas import PAIRS, RUNTIME_PATCH, TARGET, record
+from trainops._text import did_you_mean
 
 _SETTINGS: dict[str, Json] = {
     "ConfigMapGenerator": shapes.GENERATOR,

@@ -15,8 +15,8 @@ from trainops._compose.strategic_merge import GONE, merge
 from trainops._compose.targets import Target
 from trainops._documents.origins import derive, key_in, position_of
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spell, without
-from trainops._findings import did_you_mean, nearest
 from trainops._schema.nodes import Node
+from trainops._text import did_you_mean, nearest
 
 _API_VERSION = f"{TRAINER}/v1alpha1"
 _FIELDS = ("runtimePatches", "podTemplateOverrides", "podSpecOverrides")

@@ -18,8 +18,9 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from trainops._documents.paths import Json, dig, list_at
-from trainops._findings import UsageError, did_you_mean
-from trainops._report.text import listed, printable
+from trainops._findings import UsageError
+from trainops._report.text import printable
+from trainops._text import did_you_mean, listed
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -8,21 +8,22 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, map_at, without
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import Finding, NotChecked, Outcome, UsageError, did_you_mean
+from trainops._findings import Finding, NotChecked, Outcome, UsageError
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._live.cluster.client import Reply, Server, side_by_side
 from trainops._live.cluster.status_errors import complaints, is_of_pod_security, placed
 from trainops._output.manifests import with_wave
 from trainops._pipeline.check_overlay import Checked
 from trainops._pipeline.collector import Judge
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import TRAIN_JOB
 from trainops._predict.jobset.controller import children
 from trainops._predict.jobset.template_pods import template_pods
-from trainops._predict.kueue.local_queues import is_submitted, runs_here
+from trainops._predict.kueue.local_queues import runs_here
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, listed
+from trainops._text import did_you_mean
 
 REFUSAL, WARNING = "server-refusal", "server-warning"
 _NO_VERDICT = "no verdict from the server: "
@@ -110,7 +111,7 @@ def ask(server: Server, batches: Sequence[Batch], known: Sequence[Finding]) -> T
 
 def _made_of(context: Context, workload: Workload) -> Iterator[Resource]:
     owner = workload.owner
-    if is_submitted(workload) and runs_here(context, workload):
+    if workload.is_submitted and runs_here(context, workload):
         made = (workload.job, *workload.objects, *children(workload), *template_pods(workload))
         yield from (each for each in made if each.identity != owner.identity and each.name)
 
@@ -228,7 +229,7 @@ class _Asker:
             for suffix, name in (("", policy[1]), ("Binding", policy[2])):
                 yield Identity("admissionregistration.k8s.io", f"ValidatingAdmissionPolicy{suffix}", "", name)
         elif "admission webhook" in text:
-            if subject.identity[:2] == TRAIN_JOB and ".trainer.kubeflow.org" in text:
+            if subject.group_kind == TRAIN_JOB and ".trainer.kubeflow.org" in text:
                 yield from filter(None, [runtime_identity(subject)])
             elif "katib" in text:
                 yield Identity("", "Namespace", "", namespace)
@@ -249,7 +250,7 @@ class _Asker:
 
     def _crds_of(self, subject: Resource) -> list[Resource]:
         crds = self._context.all("apiextensions.k8s.io", "CustomResourceDefinition")
-        return [each for each in crds if (each.spec["group"], each.spec["names"]["kind"]) == subject.identity[:2]]
+        return [each for each in crds if (each.spec["group"], each.spec["names"]["kind"]) == subject.group_kind]
 
     def _brings_kind(self, subject: Resource) -> bool:
         return any(each.identity in self._context.inventory.owners for each in self._crds_of(subject))

@@ -14,7 +14,7 @@ from trainops._documents.patterns import is_pattern, matches
 from trainops._documents.reader import parse
 from trainops._documents.resources import Resource
 from trainops._documents.writer import dump, dump_all, scalar
-from trainops._findings import Finding, InputError, Position, UsageError, did_you_mean
+from trainops._findings import Finding, InputError, Position, UsageError
 from trainops._k8s.names import dns_subdomain_problem
 from trainops._k8s.versions import parse_version
 from trainops._live.cluster.client import Forbidden, Server
@@ -26,8 +26,8 @@ from trainops._output.committed import Change, obstacle, stored_bytes, stored_pa
 from trainops._output.manifests import MARKER, same_content
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._predict.model.inventory import contribution
-from trainops._report.text import listed
 from trainops._schema.config_schema import spelling
+from trainops._text import did_you_mean, listed
 
 _HEADER = MARKER + b" from the live cluster. Do not edit: run `trainops cluster import`.\n"
 _READ = "# Namespaces:"  # tells a later import, which may be forbidden to look, that there was nothing else in these

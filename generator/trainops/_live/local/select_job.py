@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from trainops._documents.paths import map_at
 from trainops._documents.resources import Resource
-from trainops._findings import Finding, InputError, UsageError, did_you_mean
+from trainops._findings import Finding, InputError, UsageError
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._pipeline.collector import Judge
 from trainops._pipeline.on_change import rerun_hash
 from trainops._pipeline.render import rendered
 from trainops._pipeline.run import select_pairs
 from trainops._pipeline.standalone import Loaded, judge_loose
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import TRAIN_JOB
 from trainops._predict.model.workload import Workload
-from trainops._report.text import listed
+from trainops._text import did_you_mean, listed
 
 _FRAMEWORKS = {"mpi": "MPI", "jax": "JAX", "xgboost": "XGBoost", "flux": "Flux"}
 
@@ -66,7 +66,7 @@ def workload_of(judge: Judge, name: str | None) -> tuple[Workload | None, list[F
 
 
 def _jobs(resources: Sequence[Resource]) -> list[Resource]:
-    return [each for each in resources if each.identity[:2] == TRAIN_JOB]
+    return [each for each in resources if each.group_kind == TRAIN_JOB]
 
 
 def _is_of_no_object(finding: Finding) -> bool:

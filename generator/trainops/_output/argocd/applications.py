@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource
 from trainops._findings import Finding
+from trainops._k8s.kinds import JOB_KINDS
 from trainops._output.names import portable
 from trainops._project.confinement import cluster_scoped_names
 from trainops._project.model import TRAINER_CHART, Cluster, Overlay, Project
-from trainops._project.waves import ANNOTATION, JOB_KINDS
+from trainops._project.waves import ANNOTATION
 
 if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
@@ -119,7 +120,7 @@ def _written_by_controllers(cluster: Cluster, kueue: bool) -> list[Json]:
 
 
 def _app_project(cluster: Cluster, overlay: Overlay, resources: Sequence[Resource], schemas: Schemas) -> Json:
-    own = [each.name for each in resources if each.identity[:2] == ("", "Namespace")]
+    own = [each.name for each in resources if each.group_kind == ("", "Namespace")]
     used = {each.namespace for each in resources if each.namespace}.union(own)
     namespaces = sorted(used if overlay.namespaces is None else overlay.namespaces)
     # A kind without a schema may be cluster-scoped, whatever namespace it was given.

@@ -13,9 +13,10 @@ from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked, Outcome
 from trainops._policy.vap.locate import deciding_field
 from trainops._policy.vap.match import matches
-from trainops._policy.vap.model import GROUP, AdmissionContext, Binding, Clause, Policies, Policy
+from trainops._policy.vap.model import GROUP, Binding, Clause, Policies, Policy
 from trainops._policy.vap.parameters import parameters
 from trainops._policy.vap.request import Request
+from trainops._predict.model.admission_context import AdmissionContext
 
 if TYPE_CHECKING:
     from trainops._cel.evaluator import Read

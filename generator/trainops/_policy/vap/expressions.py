@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from trainops._cel.engine import MIXED_TYPES, CelCompileError, Expression, compile_expression, literal_items
 from trainops._cel.tree import Node
-from trainops._findings import did_you_mean
+from trainops._text import did_you_mean
 
 _EVERYWHERE = ("object", "oldObject", "request", "namespaceObject", "authorizer", "params", "variables")
 _RESULTS = {"condition": ("bool",), "validation": ("bool",), "message": ("string",), "annotation": ("string", "null")}

@@ -9,7 +9,7 @@ from trainops._cel.engine import CelCompileError, Expression
 from trainops._documents.origins import origin_at
 from trainops._documents.paths import Path, dig, list_at, map_at, spell
 from trainops._documents.resources import Resource
-from trainops._findings import Finding, InputError, Position, did_you_mean, nearest
+from trainops._findings import Finding, InputError, Position
 from trainops._k8s.selectors import Requirement, requirements_of
 from trainops._policy.vap.expressions import compile_in_policy, reads_only_metadata
 from trainops._policy.vap.model import (
@@ -26,6 +26,7 @@ from trainops._policy.vap.model import (
 )
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, schemas_for
 from trainops._schema.check import check_object
+from trainops._text import did_you_mean, nearest
 
 _API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1beta1")  # both have the same fields
 _OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT", "*")

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from trainops._documents.paths import Json, Path
-from trainops._documents.resources import Identity, Resource
+from trainops._documents.paths import Path
+from trainops._documents.resources import Resource
 from trainops._k8s.selectors import Requirement
 
 if TYPE_CHECKING:
     from trainops._cel.engine import Expression
-    from trainops._schema.catalog import Schemas
 
 GROUP = "admissionregistration.k8s.io"
 POLICY, BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
@@ -93,15 +91,3 @@ class Policies:
         if (group, plural) not in self._naming:
             self._naming[group, plural] = [each for each in self.policies if each.match.names(group, plural)]
         return self._naming[group, plural]
-
-
-class AdmissionContext(NamedTuple):
-    """The cluster that an object is sent to. The functions are those of a rule's `Context`."""
-
-    schemas: Schemas
-    find: Callable[[Identity], Resource | None]
-    list: Callable[[str, str, str | None], list[Resource]]  # by group, kind and namespace
-    previous: Resource | None = None  # the subject as it is on the cluster, which makes the request an update
-    predicted: bool = False  # a controller sends the subject, so a refusal leaves its owner stuck
-    sees_all: Callable[[str, str, str], bool] = lambda group, kind, namespace: False  # is `list` the whole truth?
-    defaulted: Json | None = None  # the subject's body with its CRD's defaults, if that is at hand

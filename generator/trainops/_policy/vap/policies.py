@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._policy.vap.model import AdmissionContext, Policies
+from trainops._policy.vap.model import Policies
+from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.catalog import Schemas
 
 __all__ = ["AdmissionContext", "Policies", "load_policies", "may_apply", "policy_faults"]

@@ -13,8 +13,9 @@ from trainops._documents.paths import Path, dig, list_at, spell
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError, Position
 from trainops._policy.vap.evaluate import decide
-from trainops._policy.vap.model import AdmissionContext, Policy
+from trainops._policy.vap.model import Policy
 from trainops._policy.vap.request import Request
+from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.catalog import Schemas
 
 _GRAVEST_FIRST = ("error", "fail", "warn", "unknown", "pass", "skip")

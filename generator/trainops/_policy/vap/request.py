@@ -8,8 +8,8 @@ from typing import Any
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Identity, Resource
-from trainops._policy.vap.model import AdmissionContext
 from trainops._predict.apiserver.admission_object import shown, shown_metadata
+from trainops._predict.model.admission_context import AdmissionContext
 
 
 def regular_plural(kind: str) -> str:

@@ -7,8 +7,9 @@ from functools import partial
 
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._policy.vap.policies import AdmissionContext, Policies, may_apply, policy_faults
-from trainops._predict.dispatch import TRAIN_JOB, Find
+from trainops._predict.dispatch import Find
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 

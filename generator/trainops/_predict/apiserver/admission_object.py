@@ -8,7 +8,7 @@ from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Resource
 from trainops._k8s.quantities import parse_quantity
-from trainops._policy.vap.model import AdmissionContext
+from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.defaults import with_defaults
 from trainops._schema.nodes import Node
 

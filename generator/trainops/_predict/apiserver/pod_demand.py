@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
 from trainops._k8s.requests import Amounts, pod_requests
-from trainops._predict.kueue.local_queues import namespace_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
@@ -45,7 +44,7 @@ def demands(context: Context, workload: Workload) -> list[list[Demand]]:
 
 
 def _demands(context: Context, workload: Workload) -> list[list[Demand]]:
-    ranges = in_namespace(context, "LimitRange", namespace_of(workload))
+    ranges = in_namespace(context, "LimitRange", workload.namespace)
 
     def demand(pods: PodSet) -> Demand:
         spec = with_runtime_class(context, pods.spec)

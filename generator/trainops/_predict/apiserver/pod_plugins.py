@@ -5,8 +5,8 @@ from __future__ import annotations
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity
-from trainops._policy.vap.model import AdmissionContext
 from trainops._predict.apiserver.admission_object import shown
+from trainops._predict.model.admission_context import AdmissionContext
 
 _TOKEN = "kube-api-access-xxxxx"  # the server draws the last five characters
 _TOKEN_MOUNT = {"name": _TOKEN, "readOnly": True, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount"}

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._k8s.amounts import number, quoted, scarcest_first
+from trainops._k8s.amounts import number, scarcest_first
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import container_limits, container_requests, is_extended, pod_limits
 from trainops._k8s.selectors import Requirement
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
-from trainops._predict.kueue.local_queues import local_queue_of, namespace_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.edit_paths import amount_path, crowded, gang_path, refused
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Workload
+from trainops._text import quoted
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _COMPULSORY = ("cpu", "memory")  # a quota on one of these refuses a pod that leaves it open
@@ -34,7 +34,7 @@ def counted_as(key: str) -> tuple[str, str] | None:
     return (side, resource) if side in ("requests", "limits") and resource in _COMPUTE else None
 
 
-def excesses(context: Context, workload: Workload, quotas: Sequence[Resource]) -> Iterator[Fault]:
+def excesses(context: Context, workload: Workload, quotas: Sequence[Resource], queued: bool) -> Iterator[Fault]:
     """One fault for each quota, about the most telling resource: a lower `numNodes` mends them all."""
     whole = needs_all_pods(workload)
     phases = demands(context, workload)
@@ -49,7 +49,7 @@ def excesses(context: Context, workload: Workload, quotas: Sequence[Resource]) -
             for key, (counted, ceiling) in _ceilings(context, quota).items()
             for group in groups
             if _needed(group, counted, whole) * workload.copies > max(ceiling, 0)
-            and (fault := _excess(context, workload, quota, key, group))
+            and (fault := _excess(context, workload, quota, key, group, queued))
         ]
         if found:
             yield min(found, key=lambda fault: fault.severity == "warning")
@@ -74,7 +74,9 @@ def _needed(group: Sequence[Demand], counted: tuple[str, str], whole: bool) -> i
     return sum(_cost(each, counted) * (each.pods.size if whole else 1) for each in group)
 
 
-def _excess(context: Context, workload: Workload, quota: Resource, key: str, group: Sequence[Demand]) -> Fault | None:
+def _excess(
+    context: Context, workload: Workload, quota: Resource, key: str, group: Sequence[Demand], queued: bool
+) -> Fault | None:
     counted, ceiling = _ceilings(context, quota)[key]
     side, resource = counted
     whole = needs_all_pods(workload)
@@ -91,7 +93,7 @@ def _excess(context: Context, workload: Workload, quota: Resource, key: str, gro
         message = f"needs {number(resource, needed)} {label} at once; {allows}"
         help = f"run fewer or smaller pods, or have the quota's `{key}` raised by {number(resource, needed - ceiling)}"
         return refused(workload, message, help, pods, gang_path(workload, pods, resource))
-    if not whole or sum(each.pods.size for each in group) == 1 or local_queue_of(context, workload):
+    if not whole or sum(each.pods.size for each in group) == 1 or queued:
         return None  # the copies take turns
     return crowded(workload, f"{number(resource, needed * workload.copies)} {label}; {allows}", ceiling // needed)
 
@@ -115,7 +117,7 @@ def omissions(context: Context, workload: Workload, quotas: Sequence[Resource]) 
             }
             if not missing:
                 continue
-            if not all_in_view(context, "", "LimitRange", namespace_of(workload)):
+            if not all_in_view(context, "", "LimitRange", workload.namespace):
                 yield NotChecked("requests that a quota demands", "a LimitRange that is not in view may supply them")
                 return
             fields = quoted(f"{side}.{resource}" for side, resource in sorted(missing))

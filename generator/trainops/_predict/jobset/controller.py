@@ -10,7 +10,7 @@ from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.resources import Resource, resource
 from trainops._predict.jobset.defaults import mounted_volumes
 from trainops._predict.model.workload import Workload
-from trainops._predict.trainer.jobset_builder import name_of
+from trainops._schema.metadata import name_of
 
 _JOBSET, _BATCH = "jobset.sigs.k8s.io/", "batch.kubernetes.io/"
 _PLACEMENT = ("alpha.jobset.sigs.k8s.io/exclusive-topology", "alpha.jobset.sigs.k8s.io/node-selector")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.resources import Resource
+from trainops._k8s.pods import ANCESTOR
 from trainops._predict.model.workload import PodSet
-from trainops._predict.trainer.jobset_builder import ANCESTOR
 
 API_VERSION = "jobset.x-k8s.io/v1alpha2"
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import did_you_mean
 from trainops._k8s.names import dns_1035_label_problem, dns_subdomain_problem
+from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.encoding import nulled_claim_fields, nulled_fields
 from trainops._predict.jobset.defaults import claim_names, claim_templates, mounted_volumes, replicated_jobs
-from trainops._predict.trainer.jobset_builder import POD_SPEC, name_of
+from trainops._schema.metadata import name_of
+from trainops._text import did_you_mean
 
 LABEL_LENGTH = 63
 _MOST_PODS = 2**31 - 1

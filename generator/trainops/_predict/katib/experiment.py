@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from trainops._documents.paths import dig, map_at, spell
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import NotChecked, did_you_mean
+from trainops._findings import NotChecked
 from trainops._predict.katib import template
 from trainops._predict.katib.fields import TEMPLATE, Complaint, entries, faults_of, parallel_trials, text_at
 from trainops._predict.katib.metrics_collector import collection_complaints
@@ -14,6 +14,7 @@ from trainops._predict.katib.search import search_complaints
 from trainops._predict.katib.webhook import update_complaints, webhook_complaints
 from trainops._predict.model.workload import Target, Workload
 from trainops._schema.check import check_object
+from trainops._text import did_you_mean
 
 PredictJob = Callable[[Resource, Target], Workload | None]
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, list_at, map_at
-from trainops._findings import did_you_mean
 from trainops._predict.katib.fields import TEMPLATE, Complaint, one_of, text_at
 from trainops._predict.katib.template import INLINE, SUCCESS
 from trainops._predict.katib.webhook import collector_kind
 from trainops._predict.model.workload import PodSet, Workload
+from trainops._text import did_you_mean
 
 JOB_NAME = "jobset.sigs.k8s.io/replicatedjob-name"
 POD_INDEX = "batch.kubernetes.io/job-completion-index"

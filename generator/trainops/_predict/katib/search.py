@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
-from trainops._findings import did_you_mean
 from trainops._predict.katib.fields import (
     TEMPLATE,
     Complaint,
@@ -17,6 +16,7 @@ from trainops._predict.katib.fields import (
     parallel_trials,
     text_at,
 )
+from trainops._text import did_you_mean
 
 # The settings that each algorithm knows; None where its service lets others pass.
 _SETTINGS: dict[str, dict[str, tuple[str, ...] | None]] = {

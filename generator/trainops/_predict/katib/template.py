@@ -11,8 +11,9 @@ from trainops._documents.origins import Traced, derive, with_origin
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.reader import parse_embedded
 from trainops._documents.resources import Fault, Identity, Resource, resource
-from trainops._findings import InputError, did_you_mean
+from trainops._findings import InputError
 from trainops._predict.katib.fields import TEMPLATE, Complaint, entries, faults_of, number, text_at
+from trainops._text import did_you_mean
 
 INLINE = (*TEMPLATE, "trialSpec")
 CONFIG_MAP = (*TEMPLATE, "configMap")

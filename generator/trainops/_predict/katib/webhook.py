@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, spell, without
-from trainops._findings import did_you_mean
 from trainops._predict.katib.fields import Complaint, count_at, entries, one_of, parallel_trials, text_at
+from trainops._text import did_you_mean
 
 _COUNTS = ("maxTrialCount", "parallelTrialCount", "maxFailedTrialCount")
 _TYPES = ("int", "double", "categorical", "discrete")

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
-from trainops._findings import did_you_mean, nearest
+from trainops._text import did_you_mean, nearest
 
 _RECOMPILE = "compile the pipeline again from its source"
 _PLACEHOLDER = r"\{\{\$\.(input|output)s\.(parameters|artifacts)\['([^']+)'\]"

@@ -12,7 +12,7 @@ from typing import Any
 
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path
-from trainops._findings import did_you_mean
+from trainops._text import did_you_mean
 
 NEWEST_SDK = (2, 18)
 

@@ -9,13 +9,14 @@ from typing import Any
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
 from trainops._documents.resources import Fault, Resource, resource
-from trainops._findings import NotChecked, Outcome, did_you_mean
+from trainops._findings import NotChecked, Outcome
 from trainops._k8s.quantities import parse_quantity
 from trainops._predict.apiserver.validation.pods import pod_faults
 from trainops._predict.kfp.graph import components, graph_breaks
 from trainops._predict.kfp.messages import NEWEST_SDK, decode
 from trainops._predict.kfp.tasks import MOST_TASKS, Pod, Task, TooManyTasks, pod_of, tasks_of
 from trainops._predict.model.workload import PodSet, Target, Workload
+from trainops._text import did_you_mean
 
 _PIPELINE, _PLATFORM = ("spec", "pipelineSpec"), ("spec", "platformSpec")
 _EXECUTORS = (*_PIPELINE, "deploymentSpec", "executors")

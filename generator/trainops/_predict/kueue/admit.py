@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import NotChecked, nearest
-from trainops._k8s.amounts import number, quoted, say, scarcest_first, total
+from trainops._findings import NotChecked
+from trainops._k8s.amounts import number, say, scarcest_first, total
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts
 from trainops._predict.apiserver.pod_demand import Demand, once
@@ -20,8 +20,8 @@ from trainops._predict.kueue.local_queues import QUEUE_LABEL, kueue_object, labe
 from trainops._predict.kueue.queues import Problems, lacking, route
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.edit_paths import amount_path, gang_path, taint_path
-from trainops._predict.model.workload import PodSet, Workload
-from trainops._predict.scheduler.nodes import Additions
+from trainops._predict.model.workload import Additions, PodSet, Workload
+from trainops._text import nearest, quoted
 
 _MOST_CHOICES = 64
 _MOST_ATTEMPTS = 2000

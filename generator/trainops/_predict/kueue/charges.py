@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._k8s.amounts import total
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import Amounts, pod_requests
 from trainops._predict.apiserver.limit_ranger import with_defaults
 from trainops._predict.apiserver.pod_demand import Demand, in_namespace, with_runtime_class
-from trainops._predict.kueue.local_queues import KUEUE, is_job, namespace_of
+from trainops._predict.kueue.local_queues import is_job
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet, Workload
 
 
 def charges(context: Context, workload: Workload) -> list[Demand]:
     """Every pod set, with the size that Kueue admits. All are summed, even those that run in turn."""
-    ranges = in_namespace(context, "LimitRange", namespace_of(workload))
+    ranges = in_namespace(context, "LimitRange", workload.namespace)
     found = []
     for pods in workload.pod_sets:
         if pods.size > 0:

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 from trainops._documents.paths import list_at
 from trainops._documents.resources import Resource
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import nanos
 from trainops._predict.apiserver.pod_demand import all_in_view
-from trainops._predict.kueue.local_queues import KUEUE
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.inventory import Inventory
 

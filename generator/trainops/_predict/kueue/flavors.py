@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Resource
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.scheduling import AFFINITY, affinity_terms, spell_taint, spell_toleration, untolerated
 from trainops._k8s.selectors import selects
-from trainops._predict.kueue.local_queues import KUEUE, kueue_object
+from trainops._predict.kueue.local_queues import kueue_object
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet
 

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING
 
 from trainops._documents.paths import Path, dig
 from trainops._documents.resources import Identity, Resource
+from trainops._k8s.kinds import KUEUE
 from trainops._predict.model.workload import Workload
 
 if TYPE_CHECKING:
     from trainops._predict.model.cluster_view import Context
 
-KUEUE = "kueue.x-k8s.io"
 QUEUE_LABEL = f"{KUEUE}/queue-name"
 MULTIKUEUE = f"{KUEUE}/multikueue"
-_PIPELINES = "pipelines.kubeflow.org"
 
 
 def queue_of(workload: Workload) -> str | None:
@@ -28,18 +27,6 @@ def label_path(workload: Workload, key: str) -> Path:
     return (*(("spec", "jobTemplate") if workload.job.kind == "CronJob" else ()), "metadata", "labels", key)
 
 
-def is_submitted(workload: Workload) -> bool:
-    """Applying a runtime or a pipeline starts nothing, and whoever runs it later may change its pods."""
-    return not workload.hypothetical and workload.job.group != _PIPELINES
-
-
-def namespace_of(workload: Workload) -> str:
-    """Where its pods run. Empty for a cluster's runtime and for a pipeline, which may be run from anywhere."""
-    if is_submitted(workload):
-        return workload.job.namespace or workload.owner.namespace
-    return workload.owner.namespace if workload.hypothetical else ""
-
-
 def runs_kueue(context: Context) -> bool:
     """A cluster that has queues runs Kueue, even if its file does not say so."""
     listed = context.inventory.identities
@@ -48,7 +35,7 @@ def runs_kueue(context: Context) -> bool:
 
 def is_queueable(context: Context, workload: Workload) -> bool:
     """Whether Kueue would take the workload, given a queue. It has known TrainJobs since 0.14."""
-    if not runs_kueue(context) or not is_submitted(workload):
+    if not runs_kueue(context) or not workload.is_submitted:
         return False
     return workload.job.kind != "TrainJob" or (context.cluster.kueue or (0, 14)) >= (0, 14)
 
@@ -58,7 +45,7 @@ def local_queue_of(context: Context, workload: Workload) -> Identity | None:
     if not is_queueable(context, workload):
         return None
     name = queue_of(workload)
-    queue = Identity(KUEUE, "LocalQueue", namespace_of(workload), name or "default")
+    queue = Identity(KUEUE, "LocalQueue", workload.namespace, name or "default")
     return queue if name or (is_job(workload) and context.inventory.source(queue) is not None) else None
 
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Path, list_at
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import NotChecked, did_you_mean
+from trainops._findings import NotChecked
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.selectors import requirements_of, selects
 from trainops._predict.kueue.cohorts import parent_field, parent_of
-from trainops._predict.kueue.local_queues import KUEUE, admission_checks, kueue_object
+from trainops._predict.kueue.local_queues import admission_checks, kueue_object
 from trainops._predict.kueue.webhooks import queue_faults
 from trainops._predict.model.cluster_view import Context
+from trainops._text import did_you_mean
 
 Problems = Iterator[Fault | NotChecked]  # each fault names its rule
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import did_you_mean
 from trainops._k8s import names
-from trainops._k8s.amounts import quoted
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import nanos
 from trainops._predict.apiserver.validation.combinators import each, record
 from trainops._predict.apiserver.validation.context import Review
 from trainops._predict.apiserver.validation.labels import SELECTOR, label_map
 from trainops._predict.apiserver.validation.syntax import LABEL_VALUE, QUALIFIED
 from trainops._predict.kueue.cohorts import parent_of
-from trainops._predict.kueue.local_queues import KUEUE, QUEUE_LABEL, is_job, label_path, queue_of
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, label_path, queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
+from trainops._text import did_you_mean, quoted
 
 _MOST_IN_ALL, _MOST_PAIRS = 256, 512
 _DEADLINE = f"{KUEUE}/max-exec-time-seconds"

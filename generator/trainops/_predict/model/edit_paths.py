@@ -7,7 +7,6 @@ from trainops._documents.resources import Fault
 from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.quantities import nanos
 from trainops._k8s.requests import pod_requests
-from trainops._predict.kueue.local_queues import is_submitted
 from trainops._predict.model.workload import PodSet, Workload
 
 
@@ -62,7 +61,7 @@ def taint_path(workload: Workload, pods: PodSet) -> Path:
 
 def stuck(workload: Workload, message: str, help: str, pods: PodSet, path: Path) -> Fault:
     """A runtime or a pipeline only gets a warning, because whoever runs it may change what is wrong with it."""
-    if not is_submitted(workload):
+    if not workload.is_submitted:
         return Fault(message, help, pods.holder, path, severity="warning")
     return Fault(message, help, pods.holder, path, outcome="stuck")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from trainops._documents.paths import dig
-from trainops._predict.kueue.local_queues import is_submitted
 from trainops._predict.model.workload import PodSet, Workload
 
 _INITIALIZERS = ("dataset-initializer", "model-initializer")
@@ -29,4 +28,4 @@ def needs_all_pods(workload: Workload) -> bool:
     """Whether it waits until all its pods run. A plain Job, a Deployment or an elastic job gets by with fewer."""
     job, runtime = workload.job, workload.runtime
     elastic = "elasticPolicy" in job.spec or (runtime and dig(runtime.spec, "mlPolicy", "torch", "elasticPolicy"))
-    return is_submitted(workload) and not elastic and job.group not in ("", "apps", "batch")
+    return workload.is_submitted and not elastic and job.group not in ("", "apps", "batch")

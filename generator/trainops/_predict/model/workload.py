@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from trainops._documents.paths import Json, Path, list_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import PIPELINES
 from trainops._k8s.versions import Version
 from trainops._schema.check import is_checkable
 
@@ -63,3 +64,23 @@ class Workload(NamedTuple):
     hypothetical: bool = False  # a runtime by itself, as the job that the Kubeflow SDK would send to it
     copies: int = 1  # how many such jobs run side by side
     built: bool = False  # Trainer admits the job and builds it, even if what it builds is refused later
+
+    @property
+    def is_submitted(self) -> bool:
+        """Applying a runtime or a pipeline starts nothing, and whoever runs it later may change its pods."""
+        return not self.hypothetical and self.job.group != PIPELINES
+
+    @property
+    def namespace(self) -> str:
+        """Where its pods run. Empty for a cluster's runtime and for a pipeline, which may be run from anywhere."""
+        if self.is_submitted:
+            return self.job.namespace or self.owner.namespace
+        return self.owner.namespace if self.hypothetical else ""
+
+
+class Additions(NamedTuple):
+    """What Kueue adds to a pod for one choice of flavors."""
+
+    flavors: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
+    tolerations: tuple[Json, ...] = ()

@@ -8,16 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from trainops._documents.paths import list_at, map_at
 from trainops._documents.resources import Identity, Resource
 from trainops._k8s.amounts import gpus_in, is_gpu, total
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import Amounts, pod_requests
-from trainops._predict.kueue.local_queues import (
-    KUEUE,
-    cluster_queue_of,
-    is_submitted,
-    local_queue_of,
-    namespace_of,
-    queue_of,
-)
+from trainops._predict.kueue.local_queues import cluster_queue_of, local_queue_of, queue_of
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import Workload
 
@@ -47,9 +41,9 @@ def gpus_of(workload: Workload) -> int:
 def gpu_usage(context: Context, workloads: Iterable[Workload]) -> list[Usage]:
     asked: dict[tuple[str, str], list[int]] = {}
     for workload in workloads:
-        if is_submitted(workload) and (gpus := gpus_of(workload)):
+        if workload.is_submitted and (gpus := gpus_of(workload)):
             queue = local_queue_of(context, workload)
-            asked.setdefault((namespace_of(workload), queue.name if queue else ""), []).append(gpus)
+            asked.setdefault((workload.namespace, queue.name if queue else ""), []).append(gpus)
     # Quota that no job in Git uses is still spoken for: notebooks draw on it.
     idle = [each for each in context.resources if each.kind in ("LocalQueue", "ResourceQuota")]
     for each in sorted(idle, key=lambda each: each.kind):

@@ -12,6 +12,7 @@ from trainops._k8s.requests import Amounts, is_extended, is_sidecar
 from trainops._k8s.scheduling import AFFINITY, affinity_terms, untolerated
 from trainops._k8s.selectors import Requirement, requirements_of
 from trainops._predict.apiserver.pod_demand import Demand
+from trainops._predict.model.workload import Additions
 from trainops._project.model import NodePool
 
 # The steps that a pool must pass, in order. The pool that gets furthest explains why a pod has no place.
@@ -20,14 +21,6 @@ SELECTOR, REQUIRED_AFFINITY, FLAVOR, SIZE, TAINT, EMPTY, FITS = range(7)
 OWN_DOMAINS = ("kubernetes.io", "k8s.io")
 LABELLERS = ("nvidia.com", "amd.com", "google.com", "gke.io", "amazonaws.com", "k8s.aws", "karpenter.sh", "azure.com")
 _ON_EVERY_NODE = ("cpu", "memory", "ephemeral-storage", "pods")
-
-
-class Additions(NamedTuple):
-    """What Kueue adds to a pod for one choice of flavors."""
-
-    flavors: tuple[str, ...] = ()
-    labels: tuple[tuple[str, str], ...] = ()
-    tolerations: tuple[Json, ...] = ()
 
 
 class Verdict(NamedTuple):

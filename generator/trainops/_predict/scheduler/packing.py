@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from trainops._k8s.amounts import number, quoted, say, scarcest_first, total
+from trainops._k8s.amounts import number, say, scarcest_first, total
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.scheduler.nodes import offer, pods_per_node, why_one_per_node
 from trainops._project.model import NodePool
+from trainops._text import quoted
 
 _MOST_SETS_COMBINED = 5
 

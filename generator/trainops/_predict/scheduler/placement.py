@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Path, map_at
 from trainops._documents.resources import Fault
-from trainops._findings import NotChecked, did_you_mean
-from trainops._k8s.amounts import is_gpu, number, quoted, say, scarcest_first
+from trainops._findings import NotChecked
+from trainops._k8s.amounts import is_gpu, number, say, scarcest_first
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.scheduling import AFFINITY, spell_taint, spell_toleration
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
-from trainops._predict.kueue.local_queues import KUEUE, local_queue_of, runs_kueue
+from trainops._predict.kueue.local_queues import local_queue_of, runs_kueue
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.edit_paths import amount_path, crowded, gang_path, stuck, taint_path
 from trainops._predict.model.phases import needs_all_pods
-from trainops._predict.model.workload import Workload
+from trainops._predict.model.workload import Additions, Workload
 from trainops._predict.scheduler import nodes as steps
-from trainops._predict.scheduler.nodes import Additions, Nodes, Verdict, offer
+from trainops._predict.scheduler.nodes import Nodes, Verdict, offer
 from trainops._predict.scheduler.packing import Member, shortfall, spell_pools
+from trainops._text import did_you_mean, quoted
 
 _ANY_TAINT = Additions(tolerations=({"operator": "Exists"},))
 

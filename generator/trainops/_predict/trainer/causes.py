@@ -11,7 +11,8 @@ from typing import Any
 
 from trainops._documents.paths import Path, dig, map_at, without
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.trainer.jobset_builder import NODE, POD_SPEC, Draft, Step
+from trainops._k8s.pods import POD_SPEC
+from trainops._predict.trainer.jobset_builder import NODE, Draft, Step
 from trainops._predict.trainer.objects import build
 from trainops._predict.trainer.patches import MERGE_KEYS, job_patches
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
 from trainops._documents.resources import Fault, Identity, Resource, resource
+from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.validation.jobs import job_faults
 from trainops._predict.jobset.defaults import claim_names, claim_templates, replicated_jobs
 from trainops._predict.jobset.webhook import LABEL_LENGTH, NameLimit, name_faults, webhook_faults
 from trainops._predict.model.workload import Target
-from trainops._predict.trainer.jobset_builder import NODE, POD_SPEC, Draft
+from trainops._predict.trainer.jobset_builder import NODE, Draft
 from trainops._predict.trainer.plugins.common import PORT
 from trainops._predict.trainer.webhook import unknown_containers, unknown_jobs
 from trainops._schema.check import check_object

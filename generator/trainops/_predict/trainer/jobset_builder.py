@@ -13,17 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 from trainops._documents.origins import Traced, derive, override
 from trainops._documents.paths import Json, Path, map_at
 from trainops._documents.resources import Fault, Resource
+from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.apiserver.encoding import whole
 from trainops._predict.model.releases import Release
 from trainops._predict.trainer.patches import patched
-from trainops._schema.metadata import generated_name
+from trainops._schema.metadata import name_of
 
 T = TypeVar("T")
 
-ANCESTOR = "trainer.kubeflow.org/trainjob-ancestor-step"
 NODE = "node"
-POD_SPEC = ("template", "spec", "template", "spec")  # from a replicated job
 FRAMEWORKS = ("torch", "mpi", "jax", "xgboost", "flux")
 
 
@@ -137,11 +136,6 @@ class Draft:
     def refusal(self, rule: str, message: str, help: str, *path: str | int) -> Fault:
         """The webhook's no, at a path in the TrainJob's spec."""
         return Fault(message, help, self.job, ("spec", *path), rule, "rejected")
-
-
-def name_of(metadata: Json) -> str:
-    prefix = metadata.get("generateName", "")
-    return metadata.get("name") or derive(generated_name(prefix), prefix)
 
 
 def units(amount: Any) -> int:

@@ -10,9 +10,10 @@ from typing import NamedTuple, Protocol, cast
 from trainops._documents.origins import assign, derive, key_in
 from trainops._documents.paths import Json, map_at, without
 from trainops._documents.resources import Fault
+from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.encoding import job_env, quantities
 from trainops._predict.jobset.defaults import API_VERSION, with_jobset_defaults
-from trainops._predict.trainer.jobset_builder import NODE, POD_SPEC, Draft, Step, credited, upsert
+from trainops._predict.trainer.jobset_builder import NODE, Draft, Step, credited, upsert
 from trainops._predict.trainer.plugins.common import add_job_env
 
 INITIALIZERS = {"dataset-initializer": "dataset", "model-initializer": "model"}

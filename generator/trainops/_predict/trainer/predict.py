@@ -15,9 +15,10 @@ from trainops._predict.model.workload import PodSet, Target, Workload
 from trainops._predict.trainer import webhook as admission
 from trainops._predict.trainer.controller import Reconciled, after, defaulted, once, prepared, reconcile
 from trainops._predict.trainer.downstream import child_faults, existing_claim_faults, runtime_aftermath
-from trainops._predict.trainer.jobset_builder import NODE, Draft, Runtime, name_of
+from trainops._predict.trainer.jobset_builder import NODE, Draft, Runtime
 from trainops._predict.trainer.webhook import CLUSTER_RUNTIME, GROUP, NAMESPACED_RUNTIME, RUNTIME_KINDS
 from trainops._schema.check import check_object
+from trainops._schema.metadata import name_of
 
 _CONTROLLER = "trainer.kubeflow.org/trainjob-controller"
 _SDK_JOB_NAME = "sdk-trainjob"  # as long as the names that the SDK makes up

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import did_you_mean
 from trainops._k8s.names import dns_subdomain_problem
+from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._predict.apiserver.encoding import nulled_fields
 from trainops._predict.jobset.webhook import null_fault, owned_path_problem
 from trainops._predict.model.releases import Release
-from trainops._predict.trainer.jobset_builder import ANCESTOR, NODE, POD_SPEC, Draft
+from trainops._predict.trainer.jobset_builder import NODE, Draft
 from trainops._predict.trainer.objects import INITIALIZERS, framework_of
 from trainops._predict.trainer.patches import JobPatch, job_patches
+from trainops._text import comma_quoted, did_you_mean
 
 GROUP = "trainer.kubeflow.org"
 RUNTIME_KINDS = CLUSTER_RUNTIME, NAMESPACED_RUNTIME = "ClusterTrainingRuntime", "TrainingRuntime"
@@ -140,7 +141,7 @@ def unknown_jobs(draft: Draft) -> Iterator[tuple[str, Fault]]:
     for patch in job_patches(draft.spec, draft.release.patch_field):
         if patch.name not in jobs:
             message = f"the runtime `{draft.runtime.resource.name}` has no job `{patch.name}` to patch"
-            remedy = did_you_mean(patch.name, jobs, f"its jobs are {_listed(jobs)}")
+            remedy = did_you_mean(patch.name, jobs, f"its jobs are {comma_quoted(jobs)}")
             yield patch.name, Fault(message, remedy, draft.job, patch.name_path, "unknown-patch-target", "stuck")
 
 
@@ -159,13 +160,9 @@ def unknown_containers(draft: Draft) -> Iterator[tuple[tuple[str, str, str], Fau
                     f"the job `{patch.name}` has no `{name}` among its `{field}`, so the patch adds one with no image"
                 )
                 remedy = did_you_mean(
-                    name, known, f"it has {_listed(known)}; a container can be added only in the runtime"
+                    name, known, f"it has {comma_quoted(known)}; a container can be added only in the runtime"
                 )
                 if any(each["name"] == name for each in list_at(jobs[patch.name], *POD_SPEC, other)):
                     remedy = f"patch it under `{other}`"
                 at = (*patch.pod_path, field, index, "name")
                 yield (patch.name, field, name), Fault(message, remedy, draft.job, at, "unknown-patch-target", "stuck")
-
-
-def _listed(names: list[str] | Json) -> str:
-    return ", ".join(f"`{name}`" for name in names) or "none"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Path, dig, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import Outcome, did_you_mean
+from trainops._findings import Outcome
 from trainops._k8s.names import dns_1035_label_problem
 from trainops._predict.training_operator.roles import Job, Role
+from trainops._text import did_you_mean
 
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 _REQUIRED_ROLE = {"XGBoostJob": "Master", "MPIJob": "Launcher"}

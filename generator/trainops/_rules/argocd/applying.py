@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import did_you_mean
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._project.waves import ANNOTATION, sync_wave
 from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, annotation_path, listed
 from trainops._rules.rule import Results, rule
+from trainops._text import did_you_mean
 
 _ANNOTATIONS_LIMIT = 262_144  # bytes; client-side apply keeps a copy of the object in an annotation
 _SWITCHES = ("Validate", "SkipDryRunOnMissingResource", "PruneLast", "Replace", "Force", "ServerSideApply")

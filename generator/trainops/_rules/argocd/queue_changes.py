@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.kueue.local_queues import KUEUE, QUEUE_LABEL, runs_kueue
+from trainops._k8s.kinds import KUEUE
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
 from trainops._predict.model.cluster_view import Context
 from trainops._rules.rule import Results, rule
 

@@ -8,8 +8,9 @@ from typing import Any
 from trainops._documents.paths import Path, list_at
 from trainops._documents.resources import Fault
 from trainops._findings import Finding
+from trainops._k8s.kinds import KUEUE
 from trainops._k8s.versions import Version
-from trainops._predict.kueue.local_queues import KUEUE, QUEUE_LABEL, is_submitted, local_queue_of, queue_of
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, local_queue_of, queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
@@ -71,7 +72,7 @@ def incompatible_kueue(context: Context, workload: Workload) -> Results:
     ```
     """
     kueue, trainer = context.cluster.kueue, context.cluster.trainer
-    if kueue is None or not is_submitted(workload):
+    if kueue is None or not workload.is_submitted:
         return
     writes = next((each for each in _WRITES if kueue >= each[0]), None)
     if writes is None:

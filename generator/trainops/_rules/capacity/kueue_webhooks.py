@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Resource
-from trainops._predict.kueue.local_queues import KUEUE, local_queue_of
+from trainops._k8s.kinds import KUEUE
+from trainops._predict.kueue.local_queues import local_queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._predict.kueue.local_queues import is_submitted, namespace_of, runs_here
+from trainops._predict.kueue.local_queues import local_queue_of, runs_here
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -53,14 +53,14 @@ def exceeds_resource_quota(context: Context, workload: Workload) -> Results:
       trainer: {numNodes: 3, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    if not is_submitted(workload):
+    if not workload.is_submitted:
         return
     if quotas := _binding(context, workload, "ResourceQuota"):
         from trainops._predict.apiserver.resource_quota import excesses
 
-        yield from excesses(context, workload, quotas)
+        yield from excesses(context, workload, quotas, queued=local_queue_of(context, workload) is not None)
     if workload.pod_sets and context.inventory.complete:
-        namespace = namespace_of(workload)
+        namespace = workload.namespace
         yield from context.remember((_unseen, namespace), lambda: _unseen(context, namespace))
 
 
@@ -102,7 +102,7 @@ def unset_quota_resource(context: Context, workload: Workload) -> Results:
       trainer: {resourcesPerNode: {requests: {cpu: 8, memory: 64Gi}}}
     ```
     """
-    if is_submitted(workload) and (quotas := _binding(context, workload, "ResourceQuota")):
+    if workload.is_submitted and (quotas := _binding(context, workload, "ResourceQuota")):
         from trainops._predict.apiserver.resource_quota import omissions
 
         yield from omissions(context, workload, quotas)
@@ -239,7 +239,7 @@ def _unseen(context: Context, namespace: str) -> list[NotChecked]:
 
 def _binding(context: Context, workload: Workload, kind: str) -> list[Resource]:
     """The objects of this kind that the workload's pods answer to."""
-    namespace = namespace_of(workload)
+    namespace = workload.namespace
     if not (namespace and context.inventory.identities("", kind, namespace) and runs_here(context, workload)):
         return []
     from trainops._predict.apiserver.pod_demand import in_namespace

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.resources import Identity
 from trainops._findings import NotChecked
 from trainops._k8s.versions import parse_version
-from trainops._predict.kueue.local_queues import namespace_of, runs_here
+from trainops._predict.kueue.local_queues import runs_here
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -65,7 +65,7 @@ def pod_security_violation(context: Context, workload: Workload) -> Results:
       trainer: {command: [torchrun, train.py]}
     ```
     """
-    namespace = context.find(Identity("", "Namespace", "", namespace_of(workload)))
+    namespace = context.find(Identity("", "Namespace", "", workload.namespace))
     level = namespace and namespace.labels.get(_ENFORCE)
     if not (namespace and level in ("baseline", "restricted") and runs_here(context, workload)):
         return

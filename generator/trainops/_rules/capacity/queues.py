@@ -5,15 +5,8 @@ from __future__ import annotations
 from trainops._documents.paths import dig
 from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
-from trainops._predict.kueue.local_queues import (
-    KUEUE,
-    QUEUE_LABEL,
-    is_job,
-    is_queueable,
-    local_queue_of,
-    queue_of,
-    runs_kueue,
-)
+from trainops._k8s.kinds import KUEUE
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, is_queueable, local_queue_of, queue_of, runs_kueue
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._rules.capacity._kueue import problems
@@ -277,7 +270,7 @@ def unusable_queue(context: Context) -> Results:
 
     for queue in context.resources:
         if (
-            queue.identity[:2] == (KUEUE, "LocalQueue")
+            queue.group_kind == (KUEUE, "LocalQueue")
             and queue.identity not in routes(context)
             and context.find(queue.identity)
         ):

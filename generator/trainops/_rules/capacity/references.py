@@ -6,20 +6,15 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import NotChecked, Severity, did_you_mean, nearest
+from trainops._findings import NotChecked, Severity
+from trainops._k8s.kinds import KUEUE
 from trainops._predict.apiserver.pod_demand import once
-from trainops._predict.kueue.local_queues import (
-    KUEUE,
-    is_submitted,
-    label_path,
-    local_queue_of,
-    namespace_of,
-    runs_here,
-)
+from trainops._predict.kueue.local_queues import label_path, local_queue_of, runs_here
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.references import Reference, references
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
+from trainops._text import did_you_mean, nearest
 
 _BUILT_IN = (
     ("ServiceAccount", "default"),
@@ -85,7 +80,7 @@ def missing_reference(context: Context, workload: Workload) -> Results:
             where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
             message = f"there is no {wanted.kind} `{wanted.name}` {where}"
             fault = Fault(message, _remedy(context, wanted), holder, reference.path, outcome="stuck")
-            if not (reference.needed and is_submitted(workload)):
+            if not (reference.needed and workload.is_submitted):
                 fault = fault._replace(outcome=None, severity="warning")
             elif workload.owner.kind == "Pod" and wanted.kind in _AT_ADMISSION:
                 fault = fault._replace(outcome="rejected")
@@ -143,7 +138,7 @@ def missing_key(context: Context, workload: Workload) -> Results:
                 if key not in held:
                     help = did_you_mean(f"{key}", held, "add the key, or mark the reference `optional: true`")
                     message = f"{wanted.kind} `{wanted.name}` has no key `{key}`"
-                    severity: Severity | None = None if is_submitted(workload) else "warning"
+                    severity: Severity | None = None if workload.is_submitted else "warning"
                     yield Fault(message, help, holder, path, outcome="stuck", severity=severity)
 
 
@@ -155,7 +150,7 @@ def _find_needs(context: Context, workload: Workload) -> Iterator[tuple[Resource
     if local_queue_of(context, workload) and (name := dig(workload.job.body, *label_path(workload, _PRIORITY_LABEL))):
         reference = Reference(KUEUE, "WorkloadPriorityClass", name, label_path(workload, _PRIORITY_LABEL))
         yield workload.job, reference, Identity(KUEUE, reference.kind, "", name)
-    namespace = namespace_of(workload)
+    namespace = workload.namespace
     for pods in workload.pod_sets if runs_here(context, workload) else ():
         for each in references(pods):
             if each.name and (namespace or not each.namespaced):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import NotChecked, did_you_mean
+from trainops._findings import NotChecked
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.runtime_references import runtime_absence
+from trainops._text import did_you_mean
 
 _INJECTION = "katib.kubeflow.org/metrics-collector-injection"
 

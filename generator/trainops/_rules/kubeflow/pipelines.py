@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import NotChecked, did_you_mean
+from trainops._findings import NotChecked
 from trainops._predict.model.cluster_view import Context
 from trainops._rules.rule import Results, rule
+from trainops._text import did_you_mean
 
 
 @rule("object", kinds=("PipelineVersion",))

@@ -8,12 +8,12 @@ from types import MappingProxyType
 from trainops._documents.paths import Path, dig, map_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, local_queue_of, queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import TRAINING_KINDS
 
 Values = Mapping[str, Sequence[str]]
 

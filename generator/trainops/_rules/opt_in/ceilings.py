@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from trainops._documents.paths import Path, dig
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.amounts import gpus_in, is_gpu
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.requests import pod_requests
 from trainops._predict.kueue.local_queues import local_queue_of
 from trainops._predict.model.cluster_view import Context
@@ -16,7 +17,7 @@ from trainops._predict.model.workload import PodSet, Workload
 from trainops._predict.scheduler.gpu_usage import gpus_of
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import INITIALIZERS, TRAINING_KINDS
+from trainops._rules.trainer._pods import INITIALIZERS
 
 _PIPELINE = "PipelineVersion"  # which of its tasks run together is known only when it runs
 _DEADLINE = "activeDeadlineSeconds"

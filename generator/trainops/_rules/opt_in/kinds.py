@@ -161,7 +161,7 @@ def missing_quota(context: Context, *, resources: Sequence[str] = ()) -> Results
         return
     users: dict[str, Resource] = {}
     for each in context.resources:
-        users.setdefault(each.name if each.identity[:2] == ("", "Namespace") else each.namespace, each)
+        users.setdefault(each.name if each.group_kind == ("", "Namespace") else each.namespace, each)
     for namespace, user in users.items():
         quotas = context.all("", "ResourceQuota", namespace)
         binding = [each for each in quotas if not (each.spec.get("scopes") or each.spec.get("scopeSelector"))]

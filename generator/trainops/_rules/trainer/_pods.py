@@ -8,15 +8,15 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Resource
 from trainops._k8s.amounts import is_gpu
+from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
-from trainops._predict.trainer.jobset_builder import FRAMEWORKS, POD_SPEC
+from trainops._predict.trainer.jobset_builder import FRAMEWORKS
 from trainops._predict.trainer.patches import JobPatch, job_patches
 
 TRAINJOB = ("TrainJob",)
-TRAINING_KINDS = ("TrainJob", "JobSet", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob")
 INITIALIZERS = ("dataset-initializer", "model-initializer")
 JOBS: Path = ("spec", "template", "spec", "replicatedJobs")  # in a runtime
 _OTHER_ACCELERATORS = ("aws.amazon.com/neuron", "habana.ai/gaudi", "huawei.com/Ascend")
@@ -103,10 +103,6 @@ def accelerators(container: Json) -> dict[str, int]:
     given = resources_of(container)
     counts = ((name, nanos(given[name]) // ONE) for name in given if "/" in name and is_accelerator(name))
     return {name: count for name, count in counts if count > 0}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}{'es' if noun.endswith('s') else 's'}"
 
 
 def patches_of(context: Context, job: Resource) -> Iterator[JobPatch]:

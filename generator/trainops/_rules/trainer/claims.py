@@ -8,13 +8,12 @@ from trainops._documents.paths import Path, dig, list_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.amounts import total
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.requests import Amounts, pod_requests
-from trainops._predict.kueue.local_queues import namespace_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import TRAINING_KINDS
 
 _MODES = ("spec", "accessModes")
 
@@ -122,7 +121,7 @@ def _template(jobset: Resource, name: str) -> tuple[Resource, Path] | None:
 
 
 def _claim(context: Context, workload: Workload, name: str) -> tuple[Resource, Path] | None:
-    claim = context.find(Identity("", "PersistentVolumeClaim", namespace_of(workload), name))
+    claim = context.find(Identity("", "PersistentVolumeClaim", workload.namespace, name))
     return None if claim is None else (claim, _MODES)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from trainops._documents.paths import Json, Path, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import TRAINING_KINDS
 
 _INJECT = "sidecar.istio.io/inject"
 _FIELDS = ("labels", "annotations")  # the label outranks the annotation

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
+from trainops._k8s.pods import ANCESTOR
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet, Workload
-from trainops._predict.trainer.jobset_builder import ANCESTOR
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
     TRAINJOB,

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import Severity, nearest
+from trainops._findings import Severity
+from trainops._k8s.pods import ANCESTOR
 from trainops._predict.kueue.local_queues import cluster_queue_of, kueue_object, local_queue_of
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet, Workload
-from trainops._predict.trainer.jobset_builder import ANCESTOR
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
     JOBS,
@@ -21,6 +21,7 @@ from trainops._rules.trainer._pods import (
     runtime_pod_spec,
     trainer_pods,
 )
+from trainops._text import nearest
 
 # What a plugin delivers by the names of jobs, and so without the ancestor label.
 _DELIVERED_BY_NAME = {"mpi": ("numNodes", "numProcPerNode"), "flux": ("command", "args", "numProcPerNode", "env")}

@@ -14,7 +14,6 @@ from trainops._rules.trainer._pods import (
     TRAINJOB,
     Container,
     accelerators,
-    counted,
     framework,
     is_accelerator,
     node_container,
@@ -23,6 +22,7 @@ from trainops._rules.trainer._pods import (
     runtime_node_container,
     trainer_pods,
 )
+from trainops._text import counted
 
 _PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")
 _PROCESSES: Path = ("spec", "trainer", "numProcPerNode")

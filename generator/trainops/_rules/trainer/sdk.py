@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
+from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._predict.model.cluster_view import Context
-from trainops._predict.trainer.jobset_builder import ANCESTOR, POD_SPEC
 from trainops._predict.trainer.webhook import CLUSTER_RUNTIME, GROUP, RUNTIME_KINDS
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import JOBS

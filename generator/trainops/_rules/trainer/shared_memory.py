@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Fault
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.quantities import nanos
 from trainops._predict.model.cluster_view import Context
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import INITIALIZERS, TRAINING_KINDS, accelerators
+from trainops._rules.trainer._pods import INITIALIZERS, accelerators
 
 
 @rule("pods", "warning", kinds=(*TRAINING_KINDS, "Job"))

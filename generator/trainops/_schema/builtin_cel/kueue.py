@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig
-from trainops._findings import did_you_mean
 from trainops._schema.builtin_cel import Breach
+from trainops._text import did_you_mean
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _HOSTNAME = "kubernetes.io/hostname"

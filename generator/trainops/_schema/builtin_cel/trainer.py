@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig
-from trainops._findings import did_you_mean
 from trainops._schema.builtin_cel import Breach
+from trainops._text import did_you_mean
 
 _MANAGERS = ("trainer.kubeflow.org/trainjob-controller", "kueue.x-k8s.io/multikueue")
 _FRAMEWORKS = ("torch", "mpi", "jax", "xgboost", "flux")

@@ -6,14 +6,14 @@ reads null as the zero value, and mostly cannot tell an empty string from an abs
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from trainops._documents.identity_cache import Memo, remember
 from trainops._documents.paths import Json, Path
-from trainops._findings import did_you_mean
 from trainops._k8s.versions import Version
 from trainops._predict.apiserver.validation.context import Review
+from trainops._text import all_quoted, did_you_mean
 
 Check = Callable[[Review, Any, Path], None]
 Syntax = Callable[[str], str | None]  # says what is wrong with a text, as the functions of `names` do
@@ -28,11 +28,6 @@ def named(path: Path) -> str:
     if not path:
         return "the object"
     return f"an item of {named(path[:-1])}" if isinstance(path[-1], int) else f"`{path[-1]}`"
-
-
-def listed(words: Iterable[str], last: str = "or") -> str:
-    *others, final = (f"`{word}`" for word in words)
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def is_given(value: Any) -> bool:
@@ -174,7 +169,7 @@ def one_of(*choices: str) -> Check:
     def check(review: Review, value: str | None, path: Path) -> None:
         if value not in choices:
             shown = f"`{value[:80]}`" if value else "empty"
-            remedy = did_you_mean(value or "", choices, f"write {listed(choices)}")
+            remedy = did_you_mean(value or "", choices, f"write {all_quoted(choices)}")
             review.refuse(path, f"{named(path)} cannot be {shown}", remedy)
 
     return check
@@ -209,7 +204,7 @@ def choice(*keys: str, optional: bool = False, gates: Mapping[str, str] | None =
         if gates:
             given = [key for key in written if key not in gates or review.has(gates[key])]
         if len(given) > 1:
-            message = f"{named(path)} has {listed(given, 'and')}, and may have only one of them"
+            message = f"{named(path)} has {all_quoted(given, 'and')}, and may have only one of them"
             remedy = KEEP_ONE
             review.refuse((*path, given[-1]), message, remedy, on_key=True)
         elif not given and not optional:
@@ -217,8 +212,8 @@ def choice(*keys: str, optional: bool = False, gates: Mapping[str, str] | None =
             if gates and written:
                 message = f"Kubernetes {review.kubernetes} lacks `{written[0]}` unless the feature gate "
                 message += f"`{gates[written[0]]}` is on, and {named(path)} has nothing else"
-                review.refuse((*path, written[0]), message, f"use {listed(usable)}", on_key=True)
+                review.refuse((*path, written[0]), message, f"use {all_quoted(usable)}", on_key=True)
             else:
-                review.refuse(path, f"{named(path)} needs one of {listed(usable)}", "add one of them")
+                review.refuse(path, f"{named(path)} needs one of {all_quoted(usable)}", "add one of them")
 
     return check

@@ -13,13 +13,13 @@ from trainops._predict.apiserver.validation.combinators import (
     depending,
     each,
     gated,
-    listed,
     one_of,
     record,
     text,
     under,
 )
 from trainops._predict.apiserver.validation.context import Review
+from trainops._text import all_quoted
 
 _MEASURED = tuple(
     f"{side}.{name}" for side in ("limits", "requests") for name in ("cpu", "memory", "ephemeral-storage")
@@ -54,7 +54,9 @@ def _measure(review: Review, reference: Json, path: Path) -> None:
     divisor = parse_quantity(reference.get("divisor"))
     units = ("1", "1m") if resource.endswith(".cpu") else _BYTE_UNITS
     if divisor and divisor.nanos and str(divisor) not in units:
-        review.refuse((*path, "divisor"), f"`{resource}` cannot be divided by `{divisor}`", f"write {listed(units)}")
+        review.refuse(
+            (*path, "divisor"), f"`{resource}` cannot be divided by `{divisor}`", f"write {all_quoted(units)}"
+        )
 
 
 def resource_reference(*required: str) -> Check:

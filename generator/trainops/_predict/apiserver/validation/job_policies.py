@@ -6,7 +6,6 @@ import re
 from itertools import pairwise
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
-from trainops._findings import did_you_mean
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import (
     NOT_NEGATIVE,
@@ -20,6 +19,7 @@ from trainops._predict.apiserver.validation.combinators import (
 from trainops._predict.apiserver.validation.containers import containers_of
 from trainops._predict.apiserver.validation.context import Review
 from trainops._predict.apiserver.validation.jobs import completions
+from trainops._text import did_you_mean
 
 _INDEX_CHARACTERS = 64 * 1024
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from trainops._documents.paths import Json, Path, dig, list_at
-from trainops._findings import did_you_mean
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import choice, each, gated, one_of, record, text, under, unique
 from trainops._predict.apiserver.validation.context import Review
+from trainops._text import did_you_mean
 
 
 def _volume_name(review: Review, name: str, path: Path) -> None:

@@ -6,9 +6,10 @@ import re
 
 from trainops._documents.paths import Json, Path, dig
 from trainops._predict.apiserver.validation import syntax
-from trainops._predict.apiserver.validation.combinators import INT32, listed
+from trainops._predict.apiserver.validation.combinators import INT32
 from trainops._predict.apiserver.validation.containers import containers_of
 from trainops._predict.apiserver.validation.context import Review
+from trainops._text import all_quoted
 
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io"
 _SECCOMP, _POD_SECCOMP = "container.seccomp.security.alpha.kubernetes.io", "seccomp.security.alpha.kubernetes.io/pod"
@@ -43,7 +44,7 @@ def known_annotations(review: Review, annotations: Json, path: Path) -> None:
 def _profile(review: Review, value: str, path: Path, types: dict[str, str], field: Json | None) -> None:
     kind = "Localhost" if value.startswith("localhost/") else types.get(value)
     if kind is None:
-        review.refuse(path, f"`{value}` is not a profile", f"write {listed([*types, 'localhost/NAME'])}")
+        review.refuse(path, f"`{value}` is not a profile", f"write {all_quoted([*types, 'localhost/NAME'])}")
     elif field and (
         field.get("type") != kind or (kind == "Localhost" and value != f"localhost/{field.get('localhostProfile')}")
     ):

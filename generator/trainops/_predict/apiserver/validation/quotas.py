@@ -5,7 +5,6 @@ from __future__ import annotations
 from itertools import combinations
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
-from trainops._findings import did_you_mean
 from trainops._k8s import names
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import is_extended
@@ -14,6 +13,7 @@ from trainops._predict.apiserver.validation.combinators import depending, each, 
 from trainops._predict.apiserver.validation.context import Review
 from trainops._predict.apiserver.validation.labels import values_fit_operator
 from trainops._predict.apiserver.validation.resources import STANDARD, amount, is_huge_pages, name_problem
+from trainops._text import did_you_mean
 
 _COUNTED = (
     *("pods", "services", "services.nodeports", "services.loadbalancers", "secrets", "configmaps"),

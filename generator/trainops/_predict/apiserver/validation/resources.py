@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from trainops._documents.paths import Json, Path, list_at
-from trainops._findings import did_you_mean
 from trainops._k8s import names
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import is_extended
 from trainops._predict.apiserver.validation.combinators import each, gated, record, under
 from trainops._predict.apiserver.validation.context import Review
 from trainops._predict.apiserver.validation.syntax import LABEL
+from trainops._text import did_you_mean
 
 STANDARD = ("cpu", "memory", "ephemeral-storage")
 _MILLI = ONE // 1000

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, list_at
 from trainops._documents.resources import Fault
-from trainops._predict.trainer.jobset_builder import NODE, POD_SPEC, Draft, Step, upsert
+from trainops._k8s.pods import POD_SPEC
+from trainops._predict.trainer.jobset_builder import NODE, Draft, Step, upsert
 
 SCRIPTS_SUFFIX = "-flux-entrypoint"  # of a ConfigMap, and of the volume that holds it
 _INSTALLER = "flux-installer"

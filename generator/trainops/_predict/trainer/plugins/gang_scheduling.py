@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.resources import Fault
+from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import Quantity, nanos, parse_quantity
 from trainops._k8s.requests import Amounts, at_peak
-from trainops._predict.trainer.jobset_builder import POD_SPEC, Draft, credited
+from trainops._predict.trainer.jobset_builder import Draft, credited
 
 _QUEUE = "scheduling.volcano.sh/queue-name"
 _SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")

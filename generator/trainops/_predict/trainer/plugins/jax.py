@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from trainops._documents.resources import Fault
-from trainops._predict.trainer.jobset_builder import ANCESTOR, Draft, text, upsert
+from trainops._k8s.pods import ANCESTOR
+from trainops._predict.trainer.jobset_builder import Draft, text, upsert
 from trainops._predict.trainer.plugins.common import PORT, head, open_port, rank, variable
 
 

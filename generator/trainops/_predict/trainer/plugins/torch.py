@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._documents.resources import Fault
-from trainops._findings import did_you_mean
 from trainops._predict.apiserver.encoding import whole
 from trainops._predict.trainer.jobset_builder import Draft, names_gpu, text, units, upsert
 from trainops._predict.trainer.plugins.common import PORT, add_job_env, head, open_port, rank, reserved_env, variable
+from trainops._text import did_you_mean
 
 _RESERVED = {
     "PET_NNODES": "spec.trainer.numNodes",
