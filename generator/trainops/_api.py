@@ -13,7 +13,7 @@ from trainops._k8s.versions import Version, parse_version
 from trainops._pipeline import build as building
 from trainops._pipeline import generate as generating
 from trainops._pipeline import standalone as loose
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.render import rendered
 from trainops._project.load import find_root
 from trainops._report.json_format import finding_json, report_json
@@ -43,8 +43,8 @@ def generate(project: PathName = ".", *, check: bool = False, base: str | None =
 def validate(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> dict[str, Any]:
     """As `trainops validate PATH... --format json`: the report, with `ok` in place of the exit status."""
     with _public_errors():
-        judge = _judged(paths, trainer, kubernetes)
-        report = make_report(judge.findings, (), judge.not_checked)
+        collector = _judged(paths, trainer, kubernetes)
+        report = make_report(collector.findings, (), collector.not_checked)
         return report_json(report) | {"ok": not report.fails()}
 
 
@@ -66,10 +66,10 @@ def render(*paths: PathName, trainer: str | None = None, kubernetes: str | None 
         return [_unshared(each.body) for each in objects]
 
 
-def _judged(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> Judge:
+def _judged(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> FindingCollector:
     cluster = loose.loose_cluster(_version(kubernetes), _version(trainer))
     names = [os.fspath(path) for path in paths]
-    return loose.judge_loose(loose.load(Library(loose.LooseFiles()), names, cluster), cluster)
+    return loose.check_standalone(loose.load(Library(loose.LooseFiles()), names, cluster), cluster)
 
 
 def _version(text: str | None) -> Version | None:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.support.apiserver import private_server
-from tests.support.verdicts import Judge
+from tests.support.verdicts import FindingCollector
 from trainops._predict.apiserver.validation.features import SINCE
 
 # Gates that 1.34 has, and that a later release turns on.
@@ -22,7 +22,7 @@ def judge():
     """A server of these tests' own, since they fill it with classes. docs/agreement.md describes the variables."""
     flags = LATER_FLAGS if os.environ.get("TRAINOPS_LATER_GATES") else ()
     with private_server(flags=flags, program=os.environ.get("TRAINOPS_APISERVER")) as server:
-        yield Judge(server)
+        yield FindingCollector(server)
 
 
 @pytest.fixture

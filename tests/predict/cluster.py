@@ -6,7 +6,7 @@ import yaml
 
 from tests.support.objects import resources
 from trainops._k8s.versions import Version, parse_version
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._predict.trainer.predict import Previous, predict_trainjob
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
@@ -56,7 +56,7 @@ def cluster(text, trainer="2.3", file="input.yaml"):
     found, version = resources(text, file), parse_version(trainer)
     schemas = schemas_for(KUBERNETES, version)
     sound = {each.identity: each for each in found if not any(fault.outcome for fault in check_object(schemas, each))}
-    return found, Target(KUBERNETES, version, schemas, sound.get)
+    return found, TargetCluster(KUBERNETES, version, schemas, sound.get)
 
 
 def predict(text, trainer="2.3", before=None):

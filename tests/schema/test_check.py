@@ -191,5 +191,5 @@ def test_built_in_rules_need_no_cel():
         import sys
         from tests.schema.test_check import faults
         assert faults({JOB % "managedBy: me"!r}, previous={JOB % ""!r})
-        assert not [name for name in sys.modules if "cel" in name.replace("_", ".").split(".")]"""
+        assert not [name for name in sys.modules if name.startswith(("trainops._cel", "cel_"))]"""
     subprocess.run([sys.executable, "-c", script], cwd=needs.REPOSITORY, check=True)

@@ -52,5 +52,5 @@ def _read(path):
         )
 
 
-FAULTS = list(_read("predict/kubernetes/faults.yaml"))
+FAULTS = list(_read("predict/apiserver/faults.yaml"))
 DISAGREEMENTS = list(_read("differential/disagreements.yaml"))

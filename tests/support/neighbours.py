@@ -7,7 +7,7 @@ import yaml
 
 from tests.support.projects import trainops
 from trainops._documents.parsed_files import Library
-from trainops._pipeline.standalone import LooseFiles, judge_loose, load, loose_cluster
+from trainops._pipeline.standalone import LooseFiles, check_standalone, load, loose_cluster
 
 IMAGE = "registry.example.com/ml/train:1.0"
 REMOVE = object()
@@ -107,7 +107,7 @@ def located(findings, path):
 def workloads(path, trainer=None):
     """By the owner's kind."""
     cluster = loose_cluster(None, trainer)
-    judge = judge_loose(load(Library(LooseFiles()), [str(path)], cluster), cluster)
+    judge = check_standalone(load(Library(LooseFiles()), [str(path)], cluster), cluster)
     return {each.owner.kind: each for each in judge.workloads}
 
 

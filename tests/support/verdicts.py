@@ -11,7 +11,7 @@ from trainops._documents.resources import resource
 from trainops._k8s.versions import Version
 from trainops._predict.apiserver.validation.objects import object_faults
 from trainops._predict.apiserver.validation.workloads import predict_builtin
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 
@@ -53,7 +53,7 @@ def our_faults(body, kubernetes, previous=None):
     """The schema's faults, or else those of Kubernetes' own validation. Trainer's webhooks have no part in this."""
     body = json.loads(json.dumps(body))  # trainops takes a document never to change, and the mutator edits in place
     subject, earlier = _resource(body), previous and _resource(previous)
-    target = Target(
+    target = TargetCluster(
         kubernetes, _TRAINER, schemas_for(kubernetes, _TRAINER), lambda id: _resource(_CLASSES[id.kind](id.name))
     )
     faults = check_object(target.schemas, subject, earlier)
@@ -88,7 +88,7 @@ def known_difference(body, kubernetes):
     return reasons[0] if reasons and all(reasons) else None
 
 
-class Judge:
+class FindingCollector:
     """Dry runs of an object, and then of what its controller would make of it."""
 
     def __init__(self, server):

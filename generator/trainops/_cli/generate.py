@@ -55,7 +55,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _tables(result: Generation) -> Iterator[str]:
     for cluster in result.workspace.project.clusters:
-        verdicts = [verdict for pair, verdict in result.evaluation.verdicts.items() if pair.cluster == cluster.name]
+        verdicts = [
+            verdict
+            for destination, verdict in result.evaluation.verdicts.items()
+            if destination.cluster == cluster.name
+        ]
         usage = [record for verdict in verdicts for record in verdict.usage]
         if verdicts and (table := capacity_table(cluster, usage, wants_colour(sys.stdout))):
             yield table.rstrip("\n") + "\n\n"
@@ -67,13 +71,13 @@ def _outcome(result: Generation, check: bool, base: str | None) -> Iterator[str]
     for path, action in changes if check or len(changes) <= _MOST_LISTED else ():
         yield f"{(_OUT_OF_DATE if check else _DONE)[action]:8} {path}"
     reasons: dict[str, list[str]] = {}
-    for pair, reason in evaluation.held.items():
-        reasons.setdefault(reason, []).append(f"{pair}")
-    for reason, pairs in reasons.items():
-        yield f"not written: {listed(pairs, _MOST_LISTED)} ({reason})"
+    for destination, reason in evaluation.held.items():
+        reasons.setdefault(reason, []).append(f"{destination}")
+    for reason, destinations in reasons.items():
+        yield f"not written: {listed(destinations, _MOST_LISTED)} ({reason})"
     if result.untouched:
         yield f"not counted: {listed(map(str, sorted(result.untouched)), _MOST_LISTED)} (as at {base}, and untouched)"
-    written = [verdict for pair, verdict in evaluation.verdicts.items() if pair not in evaluation.held]
+    written = [verdict for destination, verdict in evaluation.verdicts.items() if destination not in evaluation.held]
     size = f"{counted(sum(each.objects for each in written), 'object')} in {counted(len(written), 'Application')}"
     if check and changes:
         yield f"{output}/ is out of date in {counted(len(changes), 'file')}: run `trainops generate` and commit"

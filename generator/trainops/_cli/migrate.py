@@ -16,7 +16,7 @@ from trainops._findings import UsageError
 from trainops._migrate.files import migrate_files, write_files
 from trainops._migrate.objects import Options
 from trainops._migrate.texts import Render, plainly
-from trainops._pipeline.standalone import Loaded, LooseFiles, judge_loose, loose_cluster
+from trainops._pipeline.standalone import Loaded, LooseFiles, check_standalone, loose_cluster
 from trainops._report.formats import FORMATS, format_for_programs
 from trainops._report.report import make_report
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     cluster = loose_cluster(arguments.kubernetes, arguments.trainer, lent)
     if arguments.source and arguments.source > cluster.trainer:
         raise UsageError(f"manifests migrate only forwards, and --from is later than Trainer {cluster.trainer}")
-    target = judge_loose(Loaded([], [], []), cluster, None, lender).context.target
+    target = check_standalone(Loaded([], [], []), cluster, None, lender).view.target
     chosen = Options(arguments.source, arguments.runtime, arguments.accept_loss)
     outcome = migrate_files(library, paths, target, chosen, render)
     report = make_report(outcome.findings, not_checked=outcome.not_checked)

@@ -18,7 +18,7 @@ from trainops._policy.vap.policies import Policies
 from trainops._policy.vap.policy_test import Case, Outcome, bad_test, outcome, read_cases
 from trainops._policy.vap.requests import made_from
 from trainops._predict.dispatch import predict
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._project.load import find_root
 from trainops._report.text import paint, printable
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
@@ -117,7 +117,7 @@ def _made_of(case: Case, policies: Policies, schemas: Schemas) -> list[Resource]
     workload = None
     if all(fault.severity == "warning" for fault in faults):
         faults[:], workload = predict(
-            case.subject, Target(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
+            case.subject, TargetCluster(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
         )
     if workload is None or not workload.objects:
         if errors := [_placed(fault, case) for fault in faults if fault.severity != "warning"]:

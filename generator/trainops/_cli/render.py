@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    library, judge, lender = judge_files(arguments)
-    objects, obstacles = rendered(judge)
+    library, collector, lender = judge_files(arguments)
+    objects, obstacles = rendered(collector)
     print_aside(make_report(obstacles), source_lines(library, *([lender.library] if lender else [])))
     sys.stdout.write(dump_all(each.body for each in objects))
     return int(bool(obstacles))

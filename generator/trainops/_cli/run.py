@@ -20,7 +20,7 @@ from trainops._documents.writer import dump_all
 from trainops._findings import UsageError
 from trainops._live.local.plan import Options, Plan, plan_run
 from trainops._live.local.select_job import from_project, workload_of
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.workspace import open_workspace
 from trainops._project.load import find_root
 from trainops._report.report import make_report
@@ -66,19 +66,19 @@ def _mount(text: str) -> tuple[str, str]:
 def run(arguments: argparse.Namespace) -> int:
     if os.name != "posix":
         raise UsageError("`run` needs Linux or macOS; on Windows, use WSL")
-    judge, libraries = _judged(arguments)
-    workload, obstacles = workload_of(judge, arguments.job)
+    collector, libraries = _judged(arguments)
+    workload, obstacles = workload_of(collector, arguments.job)
     if workload is None:
         print_aside(make_report(obstacles), source_lines(*libraries))
         return 1
     chosen = Options(arguments.nodes, arguments.procs, dict(arguments.env), dict(arguments.mount), arguments.entrypoint)
     title = workload.owner.title
     with tempfile.TemporaryDirectory(prefix="trainops-run-", ignore_cleanup_errors=True) as root:
-        plan = plan_run(workload, judge.context.find, chosen, root)
+        plan = plan_run(workload, collector.view.find, chosen, root)
         pods = counted(sum(bool(pod) for stage in plan.stages for pod in stage.pods), "pod")
         verb = "would run" if arguments.dry_run else "runs"
         _say(f"{title}: {pods}; each {verb} on this host, with your rights and your Python, and not in its image")
-        if errors := make_report(each for each in judge.findings if each.affected[0].object == title).errors:
+        if errors := make_report(each for each in collector.findings if each.affected[0].object == title).errors:
             plan.notes.append(f"the job has {counted(errors, 'error')}, which `trainops validate` explains")
         for note in plan.notes:
             _say(f"note: {note}")
@@ -88,12 +88,12 @@ def run(arguments: argparse.Namespace) -> int:
         return _execute(plan, title, chosen.variables, arguments.timeout)
 
 
-def _judged(arguments: argparse.Namespace) -> tuple[Judge, list[Library]]:
+def _judged(arguments: argparse.Namespace) -> tuple[FindingCollector, list[Library]]:
     if arguments.paths:
         if arguments.overlay:
             raise UsageError("--overlay is for a job of the project; name no files")
-        library, judge, lender = judge_files(arguments)
-        return judge, [library, *([lender.library] if lender else [])]
+        library, collector, lender = judge_files(arguments)
+        return collector, [library, *([lender.library] if lender else [])]
     if not arguments.job:
         raise UsageError("name a job of the project with --job, or the files of a job and its runtime")
     if arguments.trainer or arguments.kubernetes:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from trainops._documents.parsed_files import Library
 from trainops._findings import UsageError
-from trainops._pipeline.collector import Judge
-from trainops._pipeline.standalone import LooseFiles, judge_loose, load, loose_cluster
+from trainops._pipeline.collector import FindingCollector
+from trainops._pipeline.standalone import LooseFiles, check_standalone, load, loose_cluster
 from trainops._text import did_you_mean
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def lender_of(arguments: argparse.Namespace) -> tuple[Workspace | None, Cluster 
 
 def judge_files(
     arguments: argparse.Namespace, previous: Sequence[str] | None = None
-) -> tuple[Library, Judge, Workspace | None]:
+) -> tuple[Library, FindingCollector, Workspace | None]:
     lender, lent = lender_of(arguments)
     library, cluster = Library(LooseFiles()), loose_cluster(arguments.kubernetes, arguments.trainer, lent)
     loaded = load(library, arguments.paths, cluster)
     earlier = load(library, previous, cluster) if previous else None
-    return library, judge_loose(loaded, cluster, earlier, lender), lender
+    return library, check_standalone(loaded, cluster, earlier, lender), lender

@@ -18,7 +18,7 @@ from trainops._text import counted
 
 if TYPE_CHECKING:
     from trainops._live.cluster.dry_run import Batch
-    from trainops._pipeline.run import Evaluation
+    from trainops._pipeline.run import RunResult
     from trainops._pipeline.workspace import Workspace
 
 
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _project(arguments: argparse.Namespace) -> Report:
-    from trainops._pipeline.run import Request, evaluate, select_pairs
+    from trainops._pipeline.run import Request, evaluate, select_destinations
     from trainops._pipeline.workspace import open_workspace
     from trainops._project.load import find_root
 
@@ -58,15 +58,15 @@ def _project(arguments: argparse.Namespace) -> Report:
         remedy = "use `generate --check --base REF`" if flag == "previous" else "a project has it in clusters/"
         raise UsageError(f"--{flag} goes with files to check; {remedy}")
     workspace = open_workspace(find_root(arguments.project))
-    pairs = select_pairs(workspace, arguments.cluster, arguments.overlay)
-    if arguments.write_baseline and pairs is not None:
+    destinations = select_destinations(workspace, arguments.cluster, arguments.overlay)
+    if arguments.write_baseline and destinations is not None:
         raise UsageError("--write-baseline records the whole project; leave out --cluster and --overlay")
     workspace.lenient |= arguments.write_baseline
     if arguments.server:
         evaluation = _with_server(arguments, workspace)
     else:
         with progress_line() as progress:
-            evaluation = evaluate(workspace, Request(pairs, jobs=arguments.jobs, progress=progress))
+            evaluation = evaluate(workspace, Request(destinations, jobs=arguments.jobs, progress=progress))
     findings, waived = evaluation.findings, evaluation.waived
     if arguments.write_baseline:
         from trainops._pipeline.baseline import write_baseline
@@ -83,39 +83,41 @@ def _files(arguments: argparse.Namespace) -> Report:
 
     if arguments.write_baseline or arguments.overlay:
         raise UsageError(f"{'--overlay' if arguments.overlay else '--write-baseline'} is for a project; name no files")
-    library, judge, lender = judge_files(arguments, arguments.previous)
+    library, collector, lender = judge_files(arguments, arguments.previous)
     if arguments.server:
         from trainops._live.cluster.dry_run import Batch
 
-        _ask_server(arguments, [Batch(judge, judge.context.resources, judge.workloads)], judge.findings)
+        _ask_server(arguments, [Batch(collector, collector.view.resources, collector.workloads)], collector.findings)
     libraries: list[Library] = [library]
-    report = make_report(judge.findings, (), judge.not_checked)
+    report = make_report(collector.findings, (), collector.not_checked)
     if lender:
         from trainops._policy.waivers import Waivers
 
-        report = make_report(*Waivers(lender.project.policy).sift(judge.findings), judge.not_checked)
+        report = make_report(*Waivers(lender.project.policy).sift(collector.findings), collector.not_checked)
         libraries.append(lender.library)
     print_report(report, arguments.format, source_lines(*libraries), os.curdir)
     return report
 
 
-def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> Evaluation:
+def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> RunResult:
     from trainops._live.cluster.dry_run import batch_of, cluster_for, whole
-    from trainops._pipeline.run import Request, evaluate, select_pairs
+    from trainops._pipeline.run import Request, evaluate, select_destinations
     from trainops._policy.waivers import Waivers
 
-    pairs = select_pairs(workspace, [cluster_for(workspace, arguments.context, arguments.cluster)], arguments.overlay)
+    destinations = select_destinations(
+        workspace, [cluster_for(workspace, arguments.context, arguments.cluster)], arguments.overlay
+    )
     with progress_line() as progress:
-        evaluation = evaluate(workspace, Request(pairs, jobs=1, progress=progress, inspect=whole))
+        evaluation = evaluate(workspace, Request(destinations, jobs=1, progress=progress, inspect=whole))
     batches = [batch_of(verdict.inspected) for verdict in evaluation.verdicts.values()]
     _ask_server(arguments, batches, evaluation.findings)
     standing, waived = Waivers(workspace.project.policy).sift(
-        each for batch in batches for each in batch.judge.findings
+        each for batch in batches for each in batch.collector.findings
     )
     return evaluation._replace(
         findings=evaluation.findings + standing,
         waived=evaluation.waived + waived,
-        not_checked=evaluation.not_checked.union(*(batch.judge.not_checked for batch in batches)),
+        not_checked=evaluation.not_checked.union(*(batch.collector.not_checked for batch in batches)),
     )
 
 

@@ -16,7 +16,7 @@ from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, NotChecked, Position, UsageError
 from trainops._migrate.objects import Migrator, Options
 from trainops._migrate.texts import Render, rewritten
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 
 _OLD_FIELDS = (
     r"\b(?:(?:pytorch|mpi|jax|xgb)ReplicaSpecs|(?:PyTorch|MPI|JAX|XGBoost)Job|pod(?:Spec|Template)Overrides)\b"
@@ -30,7 +30,9 @@ class Outcome(NamedTuple):
     not_checked: list[NotChecked]
 
 
-def migrate_files(library: Library, paths: Sequence[str], target: Target, options: Options, render: Render) -> Outcome:
+def migrate_files(
+    library: Library, paths: Sequence[str], target: TargetCluster, options: Options, render: Render
+) -> Outcome:
     outcome = Outcome({}, [], [], [])
     files = dict(_read(library, paths, outcome))
     migrator = Migrator(target, [each for resources in files.values() for each in resources], options)

@@ -21,7 +21,7 @@ from trainops._migrate.trials import trial_as_job, with_trial
 from trainops._pipeline.normalize import settle
 from trainops._predict.dispatch import predict
 from trainops._predict.katib.template import INLINE, config_map_identity
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
@@ -46,7 +46,7 @@ class Migrated(NamedTuple):
 class Migrator:
     """`target` finds what the cluster has; `resources` are all that is migrated together."""
 
-    def __init__(self, target: Target, resources: Sequence[Resource], options: Options) -> None:
+    def __init__(self, target: TargetCluster, resources: Sequence[Resource], options: Options) -> None:
         self._target, self._options = target, options
         self._given = {each.identity: each for each in map(self._settled, resources)}
         self._used = {runtime_identity(job) for each in self._given.values() if (job := _train_job_in(each))}
@@ -146,7 +146,7 @@ class Migrator:
     def _settled(self, each: Resource) -> Resource:
         return settle(each, self._target.schemas, "default")
 
-    def _cluster(self, trainer: Version | None = None, beside: Resource | None = None) -> Target:
+    def _cluster(self, trainer: Version | None = None, beside: Resource | None = None) -> TargetCluster:
         target = self._target
         own = self._given | ({beside.identity: beside} if beside else {})
         if trainer and trainer != target.trainer:
@@ -197,7 +197,7 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
-def _judged(subject: Resource, target: Target) -> tuple[Workload | None, list[Note]]:
+def _judged(subject: Resource, target: TargetCluster) -> tuple[Workload | None, list[Note]]:
     """The prediction, and what would keep it from running."""
     if notes := _errors(check_object(target.schemas, subject)):
         return None, notes

@@ -11,7 +11,7 @@ from trainops._migrate.notes import CHANGES_PODS, CHANGES_RUN, Conversion, Note,
 from trainops._migrate.releases import written_for
 from trainops._migrate.shapes import JOBS, NO_LIMIT, POD
 from trainops._predict.model.releases import release
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._schema.nodes import Node
 
 # Where each release's TrainJob holds a pod template's `spec`.
@@ -24,7 +24,7 @@ _POD_SPEC: dict[str, Path] = {
 _HARMLESS = {"labels", "annotations", "env", "volumes", "volumeMounts", "tolerations", "imagePullSecrets", "ports"}
 
 
-def on_runtime(converted: Conversion, runtime: Resource, target: Target) -> Json:
+def on_runtime(converted: Conversion, runtime: Resource, target: TargetCluster) -> Json:
     """The TrainJob. It says all that it can, and `misfits` tells what that leaves."""
     field = release(target.trainer).patch_field
     kind = target.schemas.kind(converted.job["apiVersion"], "TrainJob")

@@ -15,7 +15,7 @@ from trainops._documents.syntax import decode
 from trainops._findings import Finding, InputError, Position
 from trainops._output.manifests import PLACEHOLDER, is_generated, same_content
 from trainops._output.names import file_stem, pair_folder
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 
 TEMPORARY_SUFFIX = ".trainops-tmp"
 _NAMESPACE = rb"""\n  namespace: ["']?([-.\w]+)"""
@@ -61,7 +61,7 @@ class StoredOutput:
 
     def __init__(self, files: Files, output: str) -> None:
         self.files, self._output = files, output
-        self._objects: dict[Pair, dict[Identity, Resource]] = {}
+        self._objects: dict[Destination, dict[Identity, Resource]] = {}
         self._contents: dict[str, bytes] = {}
         self._read: dict[str, list[Resource]] = {}
         self._by_stem: dict[str, dict[str, list[str]]] = {}
@@ -73,15 +73,15 @@ class StoredOutput:
             self._read[path] = objects_of_bytes(self._bytes(path), path)
         return self._read[path]
 
-    def objects(self, pair: Pair) -> dict[Identity, Resource]:
-        if pair not in self._objects:
-            paths = stored_paths(self.files, pair_folder(self._output, pair))
-            self._objects[pair] = {each.identity: each for path in paths for each in self.read(path)}
-        return self._objects[pair]
+    def objects(self, destination: Destination) -> dict[Identity, Resource]:
+        if destination not in self._objects:
+            paths = stored_paths(self.files, pair_folder(self._output, destination))
+            self._objects[destination] = {each.identity: each for path in paths for each in self.read(path)}
+        return self._objects[destination]
 
-    def find(self, pair: Pair, identity: Identity) -> Resource | None:
+    def find(self, destination: Destination, identity: Identity) -> Resource | None:
         """In the pair's files, or else in another overlay's on that cluster. It goes by file names, to read few."""
-        folder, stem = pair_folder(self._output, pair), file_stem(identity)
+        folder, stem = pair_folder(self._output, destination), file_stem(identity)
 
         def among(paths: Iterable[str]) -> Resource | None:
             return next((each for path in paths for each in self.read(path) if each.identity == identity), None)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trainops._documents.resources import Identity
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 
 _LONGEST = 100
 _RESERVED_ON_WINDOWS = r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)"
@@ -30,12 +30,12 @@ def portable(text: str, longest: int = _LONGEST, allowed: str = "-a-z0-9.") -> s
     return f"{safe.replace('.', '-')[: longest - 9].rstrip('-')}-{digest}".lstrip("-")
 
 
-def pair_folder(output: str, pair: Pair) -> str:
-    return f"{output}/clusters/{portable(pair.cluster)}/{portable(pair.overlay)}"
+def pair_folder(output: str, destination: Destination) -> str:
+    return f"{output}/clusters/{portable(destination.cluster)}/{portable(destination.overlay)}"
 
 
-def argocd_file(output: str, pair: Pair, kind: str) -> str:
-    return f"{output}/argocd/{kind.lower()}-{portable(pair.cluster)}_{portable(pair.overlay)}.yaml"
+def argocd_file(output: str, destination: Destination, kind: str) -> str:
+    return f"{output}/argocd/{kind.lower()}-{portable(destination.cluster)}_{portable(destination.overlay)}.yaml"
 
 
 def file_stem(identity: Identity) -> str:

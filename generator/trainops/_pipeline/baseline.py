@@ -6,7 +6,7 @@ from trainops._documents.writer import dump
 from trainops._findings import Finding, UsageError, Waived
 from trainops._output.committed import Change, obstacle, stored_bytes
 from trainops._output.disk import apply_changes
-from trainops._pipeline.run import Evaluation
+from trainops._pipeline.run import RunResult
 from trainops._pipeline.workspace import Workspace
 from trainops._policy.waivers import BASELINE_REASON
 from trainops._project.config_schemas import API_VERSION
@@ -15,14 +15,14 @@ _PATH = "policies/baseline.yaml"
 _HEADER = b"# Written by `trainops validate --write-baseline`. Run that again to drop what has been mended.\n"
 
 
-def write_baseline(workspace: Workspace, evaluation: Evaluation) -> tuple[list[Finding], list[Waived], str, int]:
+def write_baseline(workspace: Workspace, evaluation: RunResult) -> tuple[list[Finding], list[Waived], str, int]:
     """The findings that still stand, those that are now waived, the file, and how many it holds."""
     files = workspace.project.files
     stored = stored_bytes(files, _PATH)
     if obstacle(files, _PATH) if stored is None else b"kind: Baseline" not in stored:
         raise UsageError(f"{_PATH} is not a baseline; move it away")
     # An overlay that cannot be composed has nothing to write, whatever is accepted.
-    broken = {pair for pair in evaluation.verdicts if workspace.composed(pair).composition.failed}
+    broken = {destination for destination in evaluation.verdicts if workspace.composed(destination).composition.failed}
     recorded = [finding for finding, reason in evaluation.waived if reason == BASELINE_REASON]
     standing: list[Finding] = []
     for finding in evaluation.findings:

@@ -7,7 +7,7 @@ from typing import Any
 
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._pipeline.collector import Judge, Result, internal_error, of_rule
+from trainops._pipeline.collector import FindingCollector, Result, internal_error, of_rule
 from trainops._policy.settings import Settings
 from trainops._predict.dispatch import Find, predict
 from trainops._predict.model.workload import Workload
@@ -18,33 +18,33 @@ from trainops._schema.check import check_object, not_checked
 class _Case:
     """One object on its way through the steps."""
 
-    def __init__(self, judge: Judge, resource: Resource, before: Find | None) -> None:
-        self.judge, self.context, self.resource, self.before = judge, judge.context, resource, before
+    def __init__(self, collector: FindingCollector, resource: Resource, before: Find | None) -> None:
+        self.collector, self.view, self.resource, self.before = collector, collector.view, resource, before
         self.previous = before(resource.identity) if before else None
         self.results: list[Result] = []
         self.workload: Workload | None = None
         self.sound, self.refused = True, False
 
 
-def check_overlays(judges: Sequence[Judge], before: Find | None = None) -> None:
+def check_overlays(collectors: Sequence[FindingCollector], before: Find | None = None) -> None:
     """With `before`, an object that is there already is judged as an update."""
-    check_objects([(judge, resource) for judge in judges for resource in judge.context.resources], before)
-    for judge in judges:
-        judge.add(None, judge.run_rules("overlay", ""))
+    check_objects([(collector, resource) for collector in collectors for resource in collector.view.resources], before)
+    for collector in collectors:
+        collector.add(None, collector.run_rules("overlay", ""))
 
 
-def check_objects(objects: Iterable[tuple[Judge, Resource]], before: Find | None = None) -> None:
+def check_objects(objects: Iterable[tuple[FindingCollector, Resource]], before: Find | None = None) -> None:
     """Each step, and each rule, sees all the objects before the next begins.
 
     Every schema must come first, since a job must know whether its runtime can be trusted. The rest is for speed: code
     that has just run is still in the CPU's caches.
     """
-    cases = [_Case(judge, resource, before) for judge, resource in objects]
+    cases = [_Case(collector, resource, before) for collector, resource in objects]
     _each(cases, _structure)
     sound = [case for case in cases if case.sound]
     broken = [case for case in cases if not case.sound]
     for case in broken:
-        case.context.unsound.add(case.resource.identity)
+        case.view.schema_invalid.add(case.resource.identity)
     _each(broken, _as_broken)
     _each(sound, _unchecked_fields)
     _apply("object", ((case, case.resource.kind, (case.resource,)) for case in sound))
@@ -53,12 +53,12 @@ def check_objects(objects: Iterable[tuple[Judge, Resource]], before: Find | None
     _each(by_kind, _predict)
     running = [(case, case.workload) for case in sound if case.workload]
     for case, workload in running:
-        case.judge.workloads.append(workload)
+        case.collector.workloads.append(workload)
     _apply("workload", ((case, each.job.kind, (each,)) for case, each in running))
     _apply("pods", ((case, each.job.kind, (each, pods)) for case, each in running for pods in each.pod_sets))
     for case in sound:
         case.refused = any(map(_refuses, case.results))
-    _each((case for case in by_kind if case.judge.admission), _admit)
+    _each((case for case in by_kind if case.collector.admission), _admit)
     _each((case for case in cases if case.results), _conclude)
 
 
@@ -67,7 +67,7 @@ def _each(cases: Iterable[_Case], step: Callable[[_Case], None]) -> None:
         try:
             step(case)
         except Exception as error:
-            case.judge.add(case.resource, [internal_error(error, case.resource)])
+            case.collector.add(case.resource, [internal_error(error, case.resource)])
             case.sound = False
 
 
@@ -75,7 +75,7 @@ def _apply(scope: Scope, subjects: Iterator[tuple[_Case, str, tuple[Any, ...]]])
     """Each subject comes with its kind, and with what a rule of this scope is called with."""
     alike: dict[tuple[Settings, str], list[tuple[_Case, tuple[Any, ...]]]] = {}
     for case, kind, arguments in subjects:
-        alike.setdefault((case.judge.settings, kind), []).append((case, (case.context, *arguments)))
+        alike.setdefault((case.collector.settings, kind), []).append((case, (case.view, *arguments)))
     for (settings, kind), calls in alike.items():
         for rule, check in settings.rules_for(scope, kind):
             for case, arguments in calls:
@@ -87,27 +87,27 @@ def _apply(scope: Scope, subjects: Iterator[tuple[_Case, str, tuple[Any, ...]]])
 
 
 def _structure(case: _Case) -> None:
-    context, resource = case.context, case.resource
-    faults = check_object(context.schemas, resource, case.previous)
+    view, resource = case.view, case.resource
+    faults = check_object(view.schemas, resource, case.previous)
     case.results += faults
-    case.sound = context.target.can_predict(resource, faults)
+    case.sound = view.target.can_predict(resource, faults)
 
 
 def _as_broken(case: _Case) -> None:
     resource = case.resource
-    case.results += case.judge.run_rules("object", resource.kind, resource, tolerant=True)
+    case.results += case.collector.run_rules("object", resource.kind, resource, tolerant=True)
     case.results.append(NotChecked(f"the rest of {resource.title}", "its fields must be mended first"))
 
 
 def _unchecked_fields(case: _Case) -> None:
-    schemas, resource = case.context.schemas, case.resource
+    schemas, resource = case.view.schemas, case.resource
     case.results += not_checked(schemas, resource, case.previous)
     if schemas.kind(resource.body["apiVersion"], resource.kind) is None:
         case.results.append(NotChecked(f"the fields of {resource.title}", "no schema: put the kind's CRD under crds/"))
 
 
 def _predict(case: _Case) -> None:
-    faults, case.workload = predict(case.resource, case.context.target, case.before)
+    faults, case.workload = predict(case.resource, case.view.target, case.before)
     case.results += faults
     if case.workload:
         case.results += case.workload.not_checked
@@ -121,7 +121,7 @@ def _refuses(result: Result) -> bool:
 def _admit(case: _Case) -> None:
     from trainops._policy.vap.requests import admission_results
 
-    case.results += admission_results(case.judge.admission, case.context, case.resource, case.workload, case.before)
+    case.results += admission_results(case.collector.admission, case.view, case.resource, case.workload, case.before)
 
 
 def _conclude(case: _Case) -> None:
@@ -130,7 +130,7 @@ def _conclude(case: _Case) -> None:
         results = [each for each in results if not (isinstance(each, Fault) and each.outcome == "stuck")]
     elif case.workload and case.workload.hypothetical:
         results = list(map(_as_hypothetical, results))
-    case.judge.add(case.resource, results)
+    case.collector.add(case.resource, results)
 
 
 def _as_hypothetical(result: Result) -> Result:

@@ -11,25 +11,25 @@ from trainops._documents.resources import Fault, Resource
 from trainops._findings import Affected, Finding, NotChecked, Position
 from trainops._pipeline.locator import Locator
 from trainops._policy.settings import Settings
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Rule, Scope
 
 Result = Fault | Finding | NotChecked
 
 
-class Judge:
+class FindingCollector:
     """Gathers what there is to say of one overlay. `admission` is the project's admission policies, if it has any."""
 
-    def __init__(self, context: Context, settings: Settings, locator: Locator, admission: Any = None) -> None:
-        self.context, self.settings, self._locator, self.admission = context, settings, locator, admission
+    def __init__(self, view: ClusterView, settings: Settings, locator: Locator, admission: Any = None) -> None:
+        self.view, self.settings, self._locator, self.admission = view, settings, locator, admission
         self.findings: list[Finding] = []
         self.not_checked: set[NotChecked] = set()
         self.workloads: list[Workload] = []
 
-    def of(self, context: Context) -> Judge:
+    def of(self, view: ClusterView) -> FindingCollector:
         """A fresh judge with the same policies."""
-        return Judge(context, self.settings, self._locator, self.admission)
+        return FindingCollector(view, self.settings, self._locator, self.admission)
 
     def check_update(self, resource: Resource, previous: Resource) -> None:
         self.add(resource, self.run_rules("update", resource.kind, resource, previous))
@@ -47,18 +47,18 @@ class Judge:
                 self.findings.append(finding._replace(severity=severity, affected=(self._affected(subject),)))
 
     def _placed(self, fault: Fault, owner: Resource) -> Finding:
-        overlay = self.context.overlay
+        overlay = self.view.overlay
         position = self._locator.position(fault, owner) or (overlay.position if overlay else Position("<input>"))
         field = spell(fault.path) or None
         return Finding(fault.rule, fault.message, fault.help, position, outcome=fault.outcome, field=field)
 
     def _affected(self, owner: Resource | None) -> Affected:
-        cluster, overlay = self.context.cluster.name or None, self.context.overlay
+        cluster, overlay = self.view.cluster.name or None, self.view.overlay
         place = Affected(cluster, overlay.name if overlay else None)
         return place._replace(namespace=owner.namespace or None, object=owner.title) if owner else place
 
     def run_rules(self, scope: Scope, kind: str, *subjects: Any, tolerant: bool = False) -> Iterator[Result]:
-        arguments = (self.context, *subjects)
+        arguments = (self.view, *subjects)
         for rule, check in self.settings.rules_for(scope, kind):
             if rule.tolerant or not tolerant:
                 for result in check(*arguments):

@@ -11,32 +11,34 @@ from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position
 from trainops._pipeline.index import ClusterIndex
 from trainops._pipeline.workspace import Workspace
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 
 _NAME = ("metadata", "name")
 
 
-def contested(workspace: Workspace, pair: Pair, index: ClusterIndex) -> Iterator[tuple[Resource, Finding]]:
+def contested(
+    workspace: Workspace, destination: Destination, index: ClusterIndex
+) -> Iterator[tuple[Resource, Finding]]:
     """A newcomer does not hold up the overlay that has been generating an object."""
-    for identity, resource in workspace.composed(pair).objects.items() if index.rivals else ():
+    for identity, resource in workspace.composed(destination).objects.items() if index.rivals else ():
         overlays, incumbent = index.rivals.get(identity), index.incumbents.get(identity)
-        if not overlays or incumbent == pair.overlay:
+        if not overlays or incumbent == destination.overlay:
             continue
         names = " and ".join(f"`{name}`" for name in overlays[:3]) + (" and more" if overlays[3:] else "")
         message = f"{identity.kind} `{identity.name}` is emitted by overlays {names}, and Argo CD lets one own it"
         help = f"leave it to {f'`{incumbent}`' if incumbent else 'one of them'}, or give this one a name of its own"
-        position = resource.position(_NAME) or workspace.overlays[pair].position
+        position = resource.position(_NAME) or workspace.overlays[destination].position
         if incumbent:
-            position = _included_at(workspace, pair, position)
+            position = _included_at(workspace, destination, position)
         yield resource, Finding("duplicate-object", message, help, position, field="metadata.name")
 
 
-def _included_at(workspace: Workspace, pair: Pair, defined: Position) -> Position:
+def _included_at(workspace: Workspace, destination: Destination, defined: Position) -> Position:
     """For an object from a shared base, the line to edit is the one that includes the base."""
-    folder = workspace.overlays[pair].path
+    folder = workspace.overlays[destination].path
     if is_within(defined.file, folder):
         return defined
-    for path in workspace.composed(pair).composition.files:
+    for path in workspace.composed(destination).composition.files:
         if path.lower().startswith(join(folder, "kustomization").lower()):
             for entry in list_at(workspace.library.tracing.load(path).documents, 0, "resources"):
                 if is_within(defined.file, join(folder, entry)):

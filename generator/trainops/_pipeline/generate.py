@@ -9,10 +9,10 @@ from typing import NamedTuple
 from trainops._documents.paths import Json
 from trainops._findings import Finding, Position
 from trainops._output.disk import exclusive
-from trainops._pipeline.run import Evaluation, Request, evaluate, select_pairs
+from trainops._pipeline.run import Request, RunResult, evaluate, select_destinations
 from trainops._pipeline.workers import Progress
 from trainops._pipeline.workspace import Workspace, open_workspace
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 from trainops._report.report import Report, make_report
 
 _OUT_OF_DATE = {
@@ -24,15 +24,15 @@ _OUT_OF_DATE = {
 
 class Generation(NamedTuple):
     workspace: Workspace
-    evaluation: Evaluation
+    evaluation: RunResult
     report: Report
-    untouched: set[Pair]  # they fail or are out of date, and the change has no part in that
+    untouched: set[Destination]  # they fail or are out of date, and the change has no part in that
     failed: bool
 
     @property
     def out_of_date(self) -> list[Finding]:
         """Under `--check`, the files that fail it."""
-        spared = {change for pair in self.untouched for change in self.evaluation.verdicts[pair].changes}
+        spared = {change for destination in self.untouched for change in self.evaluation.verdicts[destination].changes}
         return [
             Finding("out-of-date", _OUT_OF_DATE[action], "run `trainops generate` and commit", Position(path))
             for path, action in self.evaluation.changes
@@ -44,7 +44,9 @@ class Generation(NamedTuple):
         """What a JSON report adds to the findings."""
         return {
             "changes": [change._asdict() for change in self.evaluation.changes],
-            "held": [pair._asdict() | {"reason": reason} for pair, reason in self.evaluation.held.items()],
+            "held": [
+                destination._asdict() | {"reason": reason} for destination, reason in self.evaluation.held.items()
+            ],
         }
 
 
@@ -68,9 +70,9 @@ def generate(
             stack.callback(revision.close)
         workspace = open_workspace(root, base=revision)
         evaluation = evaluate(
-            workspace, Request(select_pairs(workspace, clusters, overlays), not check, jobs, progress)
+            workspace, Request(select_destinations(workspace, clusters, overlays), not check, jobs, progress)
         )
-        findings, untouched = evaluation.findings, set[Pair]()
+        findings, untouched = evaluation.findings, set[Destination]()
         if revision is not None and (evaluation.held or (check and evaluation.changes)):
             from trainops._pipeline.untouched_overlays import excused, untouched_pairs
 

@@ -13,7 +13,7 @@ from trainops._findings import Finding, InputError, Position
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.model.inventory import Contribution, Inventory, contribution
 from trainops._project.confinement import is_permitted
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 
 
 class Summary(NamedTuple):
@@ -29,10 +29,10 @@ class ClusterIndex(NamedTuple):
     incumbents: dict[Identity, str]  # of those, the overlay that has been generating it
 
 
-def summarise(workspace: Workspace, pair: Pair) -> Summary:
-    composition = workspace.composed(pair).composition
+def summarise(workspace: Workspace, destination: Destination) -> Summary:
+    composition = workspace.composed(destination).composition
     given = contribution(composition.resources, workspace.project.providers)
-    overlay = workspace.overlays[pair]
+    overlay = workspace.overlays[destination]
     if overlay.namespaces is not None:
         given = given._replace(strays=frozenset(each for each in given.identities if not is_permitted(overlay, each)))
     return Summary(composition.failed, given, composition.matched, tuple(composition.unmatched))
@@ -49,15 +49,15 @@ def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str
                 rivals.setdefault(identity, [first[identity]]).append(overlay)
     incumbents = {}
     for identity, overlays in rivals.items():
-        holders = [each for each in overlays if identity in workspace.stored.objects(Pair(cluster, each))]
+        holders = [each for each in overlays if identity in workspace.stored.objects(Destination(cluster, each))]
         if len(holders) == 1:
             incumbents[identity] = holders[0]
-    broken = [Pair(cluster, overlay) for overlay in contributions if overlay not in known]
+    broken = [Destination(cluster, overlay) for overlay in contributions if overlay not in known]
     supplied = {identity.kind for identity in first} if broken else set()
 
     @cache
     def may_hold(identity: Identity) -> str | None:
-        suspects = [pair for pair in broken if _may_hold(workspace, pair, identity)]
+        suspects = [destination for destination in broken if _may_hold(workspace, destination, identity)]
         # With no sign of the kind anywhere else, an overlay that cannot be read is the likely source.
         suspects = suspects or (broken if not identity.namespace and identity.kind not in supplied else [])
         return suspects[0].overlay if suspects else None
@@ -66,7 +66,7 @@ def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str
         workspace.clusters[cluster],
         workspace.schemas[cluster],
         known,
-        lambda overlay: workspace.composed(Pair(cluster, overlay)).objects,
+        lambda overlay: workspace.composed(Destination(cluster, overlay)).objects,
         may_hold,
         whole=not broken,
         lenient=workspace.lenient,
@@ -75,12 +75,12 @@ def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str
     return ClusterIndex(inventory, rivals, incumbents)
 
 
-def _may_hold(workspace: Workspace, pair: Pair, identity: Identity) -> bool:
-    if identity in workspace.stored.objects(pair):
+def _may_hold(workspace: Workspace, destination: Destination, identity: Identity) -> bool:
+    if identity in workspace.stored.objects(destination):
         return True
     if identity.namespace:
         return False
-    for path in workspace.composed(pair).composition.files:
+    for path in workspace.composed(destination).composition.files:
         try:
             if re.search(rf"^kind: *{identity.kind}\b", workspace.library.text(path), re.MULTILINE):
                 return True

@@ -5,15 +5,15 @@ from __future__ import annotations
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position, UsageError
 from trainops._k8s.kinds import TRAIN_JOB
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.collector import FindingCollector
 
 
-def rendered(judge: Judge) -> tuple[list[Resource], list[Finding]]:
+def rendered(collector: FindingCollector) -> tuple[list[Resource], list[Finding]]:
     """The objects, and the errors that keep a job from being built. Faults that show later do not count."""
-    built = {id(each.owner): each.objects for each in judge.workloads if each.built}
-    errors = [finding for finding in judge.findings if finding.severity == "error"]
+    built = {id(each.owner): each.objects for each in collector.workloads if each.built}
+    errors = [finding for finding in collector.findings if finding.severity == "error"]
     obstacles = [each for each in errors if each.affected[0].object is None and each.field != "kubernetes"]
-    jobs = [each for each in judge.context.resources if each.group_kind == TRAIN_JOB]
+    jobs = [each for each in collector.view.resources if each.group_kind == TRAIN_JOB]
     if not jobs and not obstacles:
         raise UsageError("there is no TrainJob to render; name the files of a job and its runtime")
     objects: list[Resource] = []

@@ -17,13 +17,13 @@ from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError, NotChecked, Position, UsageError
 from trainops._k8s.versions import Version
 from trainops._pipeline.check import check_overlays
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.locator import Locator
 from trainops._pipeline.normalize import repeated, settle
 from trainops._policy.settings import Policies
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.inventory import Inventory, contribution
-from trainops._project.model import BUILT_IN_PROVIDERS, Cluster, Pair
+from trainops._project.model import BUILT_IN_PROVIDERS, Cluster, Destination
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 
 if TYPE_CHECKING:
@@ -151,9 +151,9 @@ def _schemas(cluster: Cluster, resources: Sequence[Resource]) -> Schemas:
     return schemas_for(cluster.kubernetes, cluster.trainer, cluster.kueue, (*cluster.crds, *crds))
 
 
-def judge_loose(
+def check_standalone(
     loaded: Loaded, cluster: Cluster, previous: Loaded | None = None, lender: Workspace | None = None
-) -> Judge:
+) -> FindingCollector:
     """`lender` is the project whose cluster, objects and policy the files are checked against."""
     if not loaded.resources and not loaded.findings:
         loaded.not_checked.append(NotChecked("anything", "the input holds no Kubernetes object"))
@@ -165,12 +165,14 @@ def judge_loose(
     present = before | {each.identity: each for each in resources}
     inventory = _inventory(cluster, schemas, list(present.values()), lender)
     policies = lender.policies if lender else Policies()
-    context = Context(cluster, None, resources, inventory)
-    judge = Judge(context, policies.settings(Pair(cluster.name, "")), Locator(), lender.admission if lender else None)
-    judge.add(None, [*loaded.findings, *loaded.not_checked, *repeated(resources, "warning")])
-    judge.add(None, previous.findings if previous else ())
-    check_overlays([judge], before.get if previous else None)
-    return judge
+    view = ClusterView(cluster, None, resources, inventory)
+    collector = FindingCollector(
+        view, policies.settings(Destination(cluster.name, "")), Locator(), lender.admission if lender else None
+    )
+    collector.add(None, [*loaded.findings, *loaded.not_checked, *repeated(resources, "warning")])
+    collector.add(None, previous.findings if previous else ())
+    check_overlays([collector], before.get if previous else None)
+    return collector
 
 
 def _inventory(cluster: Cluster, schemas: Schemas, resources: list[Resource], lender: Workspace | None) -> Inventory:
@@ -187,5 +189,5 @@ def _inventory(cluster: Cluster, schemas: Schemas, resources: list[Resource], le
 
 def _overlays(lender: Workspace, cluster: Cluster) -> Iterator[tuple[str, dict[Identity, Resource] | None]]:
     for overlay in cluster.overlays:
-        composed = lender.composed(Pair(cluster.name, overlay.name))
+        composed = lender.composed(Destination(cluster.name, overlay.name))
         yield overlay.name, None if composed.composition.failed else composed.objects

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from trainops._documents.files import Files, Unreadable
 from trainops._findings import Finding, InputError
-from trainops._pipeline.run import Evaluation, Request, evaluate
+from trainops._pipeline.run import Request, RunResult, evaluate
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._project.load import is_platform_file
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 
 
-def untouched_pairs(workspace: Workspace, now: Evaluation, base: Files, jobs: int | None) -> set[Pair]:
+def untouched_pairs(workspace: Workspace, now: RunResult, base: Files, jobs: int | None) -> set[Destination]:
     """Of the pairs that fail or are out of date, those that were so at `base`, from the same sources."""
     suspects = [
-        pair
-        for pair, verdict in now.verdicts.items()
-        if (pair in now.held or verdict.changes)
+        destination
+        for destination, verdict in now.verdicts.items()
+        if (destination in now.held or verdict.changes)
         and all(_content(workspace.project.files, path) == _content(base, path) for path in verdict.sources)
     ]
     try:
@@ -24,33 +24,36 @@ def untouched_pairs(workspace: Workspace, now: Evaluation, base: Files, jobs: in
         return set()
     if earlier is None:
         return set()
-    then = evaluate(earlier, Request(tuple(pair for pair in suspects if pair in earlier.overlays), jobs=jobs))
+    then = evaluate(
+        earlier, Request(tuple(destination for destination in suspects if destination in earlier.overlays), jobs=jobs)
+    )
     errors_now, errors_then = _errors(now), _errors(then)
     return {
-        pair
-        for pair, verdict in then.verdicts.items()
-        if (pair in then.held) == (pair in now.held)
-        and errors_now.get(pair, set()) <= errors_then.get(pair, set())
+        destination
+        for destination, verdict in then.verdicts.items()
+        if (destination in then.held) == (destination in now.held)
+        and errors_now.get(destination, set()) <= errors_then.get(destination, set())
         and (
-            pair in now.held
-            or (verdict.changes, verdict.digest) == (now.verdicts[pair].changes, now.verdicts[pair].digest)
+            destination in now.held
+            or (verdict.changes, verdict.digest)
+            == (now.verdicts[destination].changes, now.verdicts[destination].digest)
         )
     }
 
 
-def excused(finding: Finding, untouched: set[Pair]) -> Finding:
+def excused(finding: Finding, untouched: set[Destination]) -> Finding:
     """The finding as a warning, if it is an untouched pair's."""
     spared = _pair_of(finding) in untouched and not is_platform_file(finding.position.file)
     return finding._replace(severity="warning") if spared else finding
 
 
-def _pair_of(finding: Finding) -> Pair | None:
+def _pair_of(finding: Finding) -> Destination | None:
     place = finding.affected[0] if finding.affected else None
-    return Pair(place.cluster, place.overlay) if place and place.cluster and place.overlay else None
+    return Destination(place.cluster, place.overlay) if place and place.cluster and place.overlay else None
 
 
-def _errors(evaluation: Evaluation) -> dict[Pair | None, set[str]]:
-    errors: dict[Pair | None, set[str]] = {}
+def _errors(evaluation: RunResult) -> dict[Destination | None, set[str]]:
+    errors: dict[Destination | None, set[str]] = {}
     for finding in evaluation.findings:
         if finding.severity == "error":
             errors.setdefault(_pair_of(finding), set()).add(finding.fingerprint)

@@ -19,7 +19,7 @@ from trainops._pipeline.normalize import settle, with_canonical_quantities
 from trainops._pipeline.on_change import named_for_rerun
 from trainops._policy.settings import Policies
 from trainops._project.load import load_project, output_at
-from trainops._project.model import Cluster, Overlay, Pair, Project
+from trainops._project.model import Cluster, Destination, Overlay, Project
 from trainops._schema.catalog import Schemas, schemas_for
 
 
@@ -38,12 +38,12 @@ class Workspace:
         self.lenient = "unknown-field" in project.policy.mentioned  # as for `Inventory`
         self.clusters = {cluster.name: cluster for cluster in project.clusters}
         self.overlays = {
-            Pair(each.name, overlay.name): overlay for each in project.clusters for overlay in each.overlays
+            Destination(each.name, overlay.name): overlay for each in project.clusters for overlay in each.overlays
         }
         self.stored = StoredOutput(project.files, project.output)
         self.base = StoredOutput(base, output_at(base, project.output)) if base else None
         self._composers: dict[str, Composer] = {}
-        self._composed: dict[Pair, Composed] = {}
+        self._composed: dict[Destination, Composed] = {}
         self._read_platform_files()
 
     def _read_platform_files(self) -> None:
@@ -60,8 +60,8 @@ class Workspace:
                 findings += error.findings
         try:
             self.policies = Policies(self.project.policy.policies)
-            for pair in self.overlays:
-                self.policies.settings(pair)
+            for destination in self.overlays:
+                self.policies.settings(destination)
         except InputError as error:
             findings += error.findings
         if self.project.policy.objects:
@@ -85,15 +85,15 @@ class Workspace:
             self._composers[cluster.name] = Composer(self.library, self.schemas[cluster.name], options)
         return self._composers[cluster.name]
 
-    def composed(self, pair: Pair) -> Composed:
-        if pair not in self._composed:
-            overlay = self.overlays[pair]
+    def composed(self, destination: Destination) -> Composed:
+        if destination not in self._composed:
+            overlay = self.overlays[destination]
             try:
-                self._composed[pair] = self._compose(self.clusters[pair.cluster], overlay)
+                self._composed[destination] = self._compose(self.clusters[destination.cluster], overlay)
             except Exception as error:
                 finding = Finding("internal-error", *describe_bug(error), overlay.position)
-                self._composed[pair] = Composed(Composition((), (finding,), True, frozenset(), (), (), {}), {})
-        return self._composed[pair]
+                self._composed[destination] = Composed(Composition((), (finding,), True, frozenset(), (), (), {}), {})
+        return self._composed[destination]
 
     def _compose(self, cluster: Cluster, overlay: Overlay) -> Composed:
         composition = self.composer(cluster).build(overlay.path, overlay.components)
@@ -107,8 +107,8 @@ class Workspace:
         composition = composition._replace(resources=resources, edits=edits)
         return Composed(composition, {each.identity: each for each in resources})
 
-    def folder(self, pair: Pair) -> str:
-        return pair_folder(self.project.output, pair)
+    def folder(self, destination: Destination) -> str:
+        return pair_folder(self.project.output, destination)
 
     @cached_property
     def path_in_repository(self) -> str:

@@ -19,7 +19,7 @@ _KIND_OPTIONS = (("forbidden-kind", "allow"), ("forbidden-kind", "deny"), ("miss
 _FIELD_OPTIONS = (("forbidden-patch-field", "allow"), ("forbidden-patch-field", "deny"))
 
 
-def policy_slips(project: Project, schemas: Collection[Schemas]) -> Iterator[Finding]:
+def lint_policy(project: Project, schemas: Collection[Schemas]) -> Iterator[Finding]:
     """A kind that we do not know may still exist, so only a near miss is reported."""
     if not schemas or not (project.policy.policies or project.policy.objects):
         return

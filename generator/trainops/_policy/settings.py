@@ -13,7 +13,7 @@ from trainops._documents.patterns import matches_any
 from trainops._findings import Finding, InputError, Severity
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import where
-from trainops._project.model import Pair, Policy
+from trainops._project.model import Destination, Policy
 from trainops._rules.registry import rule_names, rules
 from trainops._rules.rule import Check, Rule, Scope
 from trainops._schema.config_schema import bad_setting, shape_findings, spelling
@@ -55,16 +55,16 @@ class Policies:
         self._policies = policies
         self._settings: dict[tuple[int, ...], Settings] = {}
 
-    def settings(self, pair: Pair) -> Settings:
+    def settings(self, destination: Destination) -> Settings:
         """Raises InputError if two policies that are equally narrow disagree."""
-        matching = tuple(index for index, policy in enumerate(self._policies) if applies(policy, pair))
+        matching = tuple(index for index, policy in enumerate(self._policies) if applies(policy, destination))
         if matching not in self._settings:
             self._settings[matching] = _resolve([self._policies[index] for index in matching])
         return self._settings[matching]
 
 
-def applies(policy: Policy, pair: Pair) -> bool:
-    return matches_any(pair.cluster, policy.clusters) and matches_any(pair.overlay, policy.overlays)
+def applies(policy: Policy, destination: Destination) -> bool:
+    return matches_any(destination.cluster, policy.clusters) and matches_any(destination.overlay, policy.overlays)
 
 
 def options_shape(name: str) -> Json:
@@ -89,7 +89,7 @@ def _resolve(policies: list[Policy]) -> Settings:
     active = []
     for rule in rules().values():
         options = chosen.get(rule.name, {})
-        if not options.get(_ENABLED, not rule.house):
+        if not options.get(_ENABLED, not rule.opt_in):
             continue
         for option in rule.required:
             if option not in options:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from trainops._documents.patterns import matches
 from trainops._findings import Affected, Finding, Waived
 from trainops._policy.settings import applies
-from trainops._project.model import Pair, Policy, PolicyFolder, Waiver
+from trainops._project.model import Destination, Policy, PolicyFolder, Waiver
 
 BASELINE_REASON = "in the baseline"
 _ONLY_WITH_A_SERVER = "server-"  # only `validate --server` has findings of these rules
@@ -39,7 +39,7 @@ class Waivers:
                 standing.append(finding)
         return standing, waived
 
-    def stale(self, unchecked: list[Pair]) -> Iterator[Finding]:
+    def stale(self, unchecked: list[Destination]) -> Iterator[Finding]:
         """Waivers to clean up. One that could apply to a pair that was not fully checked may still be needed."""
         for policy, waiver in self._waivers:
             if not self._in_force(waiver):
@@ -47,7 +47,9 @@ class Waivers:
                 yield Finding("expired-waiver", message, "remove it, or set a later date", waiver.position, "warning")
             elif waiver.rule.startswith(_ONLY_WITH_A_SERVER):
                 continue
-            elif waiver not in self._used and not any(_reaches(policy, waiver, pair) for pair in unchecked):
+            elif waiver not in self._used and not any(
+                _reaches(policy, waiver, destination) for destination in unchecked
+            ):
                 message = f"this waiver matches no `{waiver.rule}` finding"
                 yield Finding("unused-waiver", message, "remove it, or correct it", waiver.position, "warning")
 
@@ -55,15 +57,19 @@ class Waivers:
         return waiver.expires is None or self._today <= waiver.expires
 
 
-def _reaches(policy: Policy, waiver: Waiver, pair: Pair) -> bool:
-    return applies(policy, pair) and matches(pair.cluster, waiver.cluster) and matches(pair.overlay, waiver.overlay)
+def _reaches(policy: Policy, waiver: Waiver, destination: Destination) -> bool:
+    return (
+        applies(policy, destination)
+        and matches(destination.cluster, waiver.cluster)
+        and matches(destination.overlay, waiver.overlay)
+    )
 
 
 def _covers(policy: Policy, waiver: Waiver, finding: Finding) -> bool:
     cluster, overlay, _, title = finding.affected[0] if finding.affected else Affected()
     return (
         waiver.rule == finding.rule
-        and _reaches(policy, waiver, Pair(cluster or "", overlay or ""))
+        and _reaches(policy, waiver, Destination(cluster or "", overlay or ""))
         and matches(title or "", waiver.object)
         and (waiver.policy is None or finding.message.startswith(f"`{waiver.policy}`"))
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import TRAIN_JOB
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._predict.trainer.predict import Previous, predict_jobset, predict_runtime, predict_trainjob
 from trainops._schema.check import check_object
 
@@ -22,7 +22,7 @@ class Prediction(NamedTuple):
     workload: Workload | None = None
 
 
-def predict(resource: Resource, target: Target, before: Find | None = None) -> Prediction:
+def predict(resource: Resource, target: TargetCluster, before: Find | None = None) -> Prediction:
     """What the cluster makes of an object that fits its schema. `before` finds what is there already."""
     previous = before(resource.identity) if before else None
     kind = (resource.group, resource.kind)
@@ -47,7 +47,7 @@ def predict(resource: Resource, target: Target, before: Find | None = None) -> P
     return Prediction(workload.faults if workload else (), workload)
 
 
-def predict_earlier(earlier: Resource, target: Target, before: Find) -> Workload | None:
+def predict_earlier(earlier: Resource, target: TargetCluster, before: Find) -> Workload | None:
     """What an object ran when `before` was the cluster. Nothing vouches for the schema of either."""
 
     def sound(found: Resource | None) -> Resource | None:
@@ -57,7 +57,7 @@ def predict_earlier(earlier: Resource, target: Target, before: Find) -> Workload
     return predict(earlier, then).workload if sound(earlier) else None
 
 
-def update_faults(resource: Resource, target: Target, before: Find) -> list[Fault]:
+def update_faults(resource: Resource, target: TargetCluster, before: Find) -> list[Fault]:
     """What is wrong with an object only because it is applied over an earlier one."""
 
     def faults(find: Find | None) -> list[Fault]:

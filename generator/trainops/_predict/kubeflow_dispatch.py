@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from trainops._documents.resources import Resource
 from trainops._k8s.kinds import V1_JOBS
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 
 KINDS = {*V1_JOBS, ("kubeflow.org", "Experiment"), ("pipelines.kubeflow.org", "PipelineVersion")}
 
 
-def predict(resource: Resource, target: Target, previous: Resource | None = None) -> Workload:
+def predict(resource: Resource, target: TargetCluster, previous: Resource | None = None) -> Workload:
     """`resource` is of one of `KINDS`, and fits its schema."""
     if resource.kind == "Experiment":
         from trainops._predict.katib.experiment import predict_experiment
@@ -24,7 +24,7 @@ def predict(resource: Resource, target: Target, previous: Resource | None = None
     return predict_v1_job(resource, target)
 
 
-def _predict_trial(job: Resource, target: Target) -> Workload | None:
+def _predict_trial(job: Resource, target: TargetCluster) -> Workload | None:
     from trainops._predict.apiserver.validation.workloads import predict_builtin
     from trainops._predict.trainer.predict import predict_jobset, predict_trainjob
 

@@ -133,7 +133,7 @@ class Project(NamedTuple):
     warnings: tuple[Finding, ...]
 
 
-class Pair(NamedTuple):
+class Destination(NamedTuple):
     """An overlay on a cluster, by name: the unit that is written whole or not at all."""
 
     cluster: str

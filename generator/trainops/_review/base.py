@@ -10,7 +10,7 @@ from trainops._documents.files import Entry, Files, Unreadable
 from trainops._findings import InputError
 from trainops._output.committed import stored_paths
 from trainops._output.manifests import same_content
-from trainops._pipeline.check_overlay import Checked
+from trainops._pipeline.check_overlay import CheckedOverlay
 from trainops._pipeline.run import Request, evaluate
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._project.load import is_platform_file
@@ -85,7 +85,7 @@ class Before:
                 yield self._project.output + path.removeprefix(earlier.output), content
 
 
-def _files(checked: Checked) -> dict[str, bytes]:
+def _files(checked: CheckedOverlay) -> dict[str, bytes]:
     return checked.files
 
 

@@ -13,12 +13,12 @@ from trainops._documents.patterns import matches
 from trainops._documents.resources import Identity, Resource, resource
 from trainops._findings import InputError, Position, UsageError
 from trainops._output.manifests import with_wave
-from trainops._pipeline.check_overlay import Checked
-from trainops._pipeline.run import Request, evaluate, select_pairs
+from trainops._pipeline.check_overlay import CheckedOverlay
+from trainops._pipeline.run import Request, evaluate, select_destinations
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.dispatch import predict
 from trainops._predict.model.workload import Workload
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 from trainops._review.compare import stem
 from trainops._review.fields import below, item_label, list_key
 from trainops._review.jobs import is_job
@@ -57,10 +57,12 @@ def blame(
     workspace: Workspace, title: str, field: str, clusters: Sequence[str], overlays: Sequence[str], namespace: str
 ) -> list[Blame]:
     """One for each cluster that has the object. Raises UsageError, and InputError if it may be in a broken overlay."""
-    pairs = select_pairs(workspace, clusters, overlays)
-    places = _located(workspace, list(workspace.overlays if pairs is None else pairs), title, namespace)
+    destinations = select_destinations(workspace, clusters, overlays)
+    places = _located(workspace, list(workspace.overlays if destinations is None else destinations), title, namespace)
     inspect = partial(_blame, places[0].identity)
-    verdicts = evaluate(workspace, Request(tuple(place.pair for place in places), jobs=1, inspect=inspect)).verdicts
+    verdicts = evaluate(
+        workspace, Request(tuple(place.destination for place in places), jobs=1, inspect=inspect)
+    ).verdicts
     whole: list[Blame] = [verdict.inspected for verdict in verdicts.values()]
     wanted = _steps_of(field)
     found = [_narrowed(each, wanted) for each in whole]
@@ -74,9 +76,13 @@ def blame(
     return found
 
 
-def _located(workspace: Workspace, pairs: Sequence[Pair], title: str, namespace: str) -> list[Place]:
+def _located(workspace: Workspace, destinations: Sequence[Destination], title: str, namespace: str) -> list[Place]:
     kind, _, name = title.rpartition("/")
-    everything = [Place(pair, identity) for pair in pairs for identity in workspace.composed(pair).objects]
+    everything = [
+        Place(destination, identity)
+        for destination in destinations
+        for identity in workspace.composed(destination).objects
+    ]
     candidates = [
         place
         for place in everything
@@ -87,7 +93,7 @@ def _located(workspace: Workspace, pairs: Sequence[Pair], title: str, namespace:
         each for each in candidates if stem(each.identity.name) == name
     ]
     if not places:
-        compositions = [workspace.composed(pair).composition for pair in pairs]
+        compositions = [workspace.composed(destination).composition for destination in destinations]
         if faults := [finding for each in compositions if each.failed for finding in each.findings]:
             raise InputError(*faults)
         names = {place.title if kind else place.identity.name for place in everything}
@@ -102,23 +108,23 @@ def _located(workspace: Workspace, pairs: Sequence[Pair], title: str, namespace:
     return [each for each in places if each.identity == places[0].identity]
 
 
-def _blame(identity: Identity, checked: Checked) -> Blame | None:
+def _blame(identity: Identity, checked: CheckedOverlay) -> Blame | None:
     """None for an overlay that is only checked because the object's own depends on it."""
     written = next((each for each in checked.written if each.identity == identity), None)
     if written is None:
         return None
     workload = next((each for each in checked.workloads if each.owner.identity == identity), None)
     note = ""
-    if written is not checked.workspace.composed(checked.pair).objects.get(identity):
+    if written is not checked.workspace.composed(checked.destination).objects.get(identity):
         note = "it is kept as it was generated, so its sources have no say"
-        workload = predict(written, checked.context.target).workload
+        workload = predict(written, checked.view.target).workload
     elif is_job(identity) and not (workload and workload.pod_sets):
         note = "its pods cannot be predicted: `trainops validate` says why"
     traced = with_wave(resource(written.trace(), written.trace))
     parts = [Part("object", written.title, tuple(_lines(traced, "", (), None)))]
     if workload and not workload.hypothetical:
         parts += _predicted(workload)
-    return Blame(Place(checked.pair, identity), tuple(parts), note)
+    return Blame(Place(checked.destination, identity), tuple(parts), note)
 
 
 def _predicted(workload: Workload) -> Iterator[Part]:

@@ -19,9 +19,9 @@ _NO_FILE = {"object": "(trainops)", "pods": "(the cluster)", "predicted": "(the 
 def blame_text(blames: Sequence[Blame], colour: bool) -> str:
     """Clusters on which all is the same are shown once."""
     clusters: dict[tuple[str, ...], list[str]] = {}
-    for (pair, _), parts, note in blames:
+    for (destination, _), parts, note in blames:
         lines = [line for part in parts for line in _part(part, colour)] + [f"note: {note}"] * bool(note)
-        clusters.setdefault((pair.overlay, *(lines or ["  no such field"])), []).append(pair.cluster)
+        clusters.setdefault((destination.overlay, *(lines or ["  no such field"])), []).append(destination.cluster)
     return "\n".join(
         "".join(f"{line}\n" for line in (paint(printable(f"{overlay} on {', '.join(names)}"), "help", colour), *lines))
         for (overlay, *lines), names in clusters.items()

@@ -11,8 +11,8 @@ from trainops._documents.resources import Identity, Resource
 from trainops._output.committed import StoredOutput, objects_of_bytes, stored_paths
 from trainops._output.manifests import with_wave
 from trainops._output.names import argocd_file
-from trainops._pipeline.check_overlay import ARGOCD_KINDS, Checked
-from trainops._project.model import Pair
+from trainops._pipeline.check_overlay import ARGOCD_KINDS, CheckedOverlay
+from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
 from trainops._review.jobs import Past, Releases, by_queue, compare_jobs, is_job, renamed
 from trainops._review.model import Edit, PairChange, Place
@@ -22,19 +22,21 @@ _SUFFIX = r"(?:-[245-9bcdfghkmt]{10}|-[0-9a-f]{10}|-[0-9a-f]{6}|-v?\d+)$"
 _HIDDEN = '"(hidden)"'
 
 
-def compare_pair(earlier: Mapping[str, Releases], checked: Checked) -> PairChange:
+def compare_pair(earlier: Mapping[str, Releases], checked: CheckedOverlay) -> PairChange:
     """`earlier` has the releases of the clusters that had others at the base."""
-    workspace, pair, context = checked.workspace, checked.pair, checked.context
+    workspace, destination, view = checked.workspace, checked.destination, checked.view
     assert workspace.base is not None
-    past = Past(workspace.base, pair, earlier.get(pair.cluster) or Releases.of(context.cluster), context)
+    past = Past(workspace.base, destination, earlier.get(destination.cluster) or Releases.of(view.cluster), view)
     if not checked.files:
-        jobs = [past.job(each.identity, past.workload(each)) for each in workspace.base.objects(pair).values()]
+        jobs = [past.job(each.identity, past.workload(each)) for each in workspace.base.objects(destination).values()]
         return PairChange.none()._replace(gpus=by_queue(jobs, jobs))
     old, new = _differing(checked, workspace.base)
     # An object that comes from another overlay is the same object to the cluster.
     arrived = {identity: found for identity in new if identity not in old and (found := past.find(identity))}
-    change = compare_objects(pair, old, new, arrived)
-    change.refused.update({Place(pair, identity): faults[0].message for identity, faults in checked.refused.items()})
+    change = compare_objects(destination, old, new, arrived)
+    change.refused.update(
+        {Place(destination, identity): faults[0].message for identity, faults in checked.refused.items()}
+    )
     compare_jobs(change, checked, past, old, arrived)
     return change
 
@@ -47,15 +49,15 @@ def compare_removed_pair(past: Past, files: Iterable[str]) -> PairChange:
     note = "its Application goes too, and leaves it on the cluster: delete it there" if abandons else ""
     jobs = [past.job(identity, past.workload(each), note) for identity, each in old.items()]
     pruned = [job for job in jobs if is_job(job.place.identity)]
-    return compare_objects(past.pair, old, {}, {})._replace(pruned=pruned, gpus=by_queue(jobs, ()))
+    return compare_objects(past.destination, old, {}, {})._replace(pruned=pruned, gpus=by_queue(jobs, ()))
 
 
-def _differing(checked: Checked, base: StoredOutput) -> tuple[dict[Identity, Resource], dict[Identity, Json]]:
+def _differing(checked: CheckedOverlay, base: StoredOutput) -> tuple[dict[Identity, Resource], dict[Identity, Json]]:
     """The objects in the files that differ, before and after."""
-    workspace, pair, files = checked.workspace, checked.pair, checked.files
+    workspace, destination, files = checked.workspace, checked.destination, checked.files
     changed = {path for path, content in files.items() if not base.holds(path, content)}
-    beside = [argocd_file(workspace.project.output, pair, kind) for kind in ARGOCD_KINDS]
-    stored = (*stored_paths(base.files, workspace.folder(pair)), *beside)
+    beside = [argocd_file(workspace.project.output, destination, kind) for kind in ARGOCD_KINDS]
+    stored = (*stored_paths(base.files, workspace.folder(destination)), *beside)
     old = {each.identity: each for path in stored if path in changed or path not in files for each in base.read(path)}
     written = zip(files, checked.written, strict=False)
     new = {each.identity: with_wave(each) for path, each in written if path in changed}
@@ -65,18 +67,21 @@ def _differing(checked: Checked, base: StoredOutput) -> tuple[dict[Identity, Res
 
 
 def compare_objects(
-    pair: Pair, old: Mapping[Identity, Resource], new: Mapping[Identity, Json], arrived: Mapping[Identity, Resource]
+    destination: Destination,
+    old: Mapping[Identity, Resource],
+    new: Mapping[Identity, Json],
+    arrived: Mapping[Identity, Resource],
 ) -> PairChange:
     change = PairChange.none()
-    change.added.extend(Place(pair, identity) for identity in new if identity not in old)
-    change.removed.extend(Place(pair, identity) for identity in old if identity not in new)
+    change.added.extend(Place(destination, identity) for identity in new if identity not in old)
+    change.removed.extend(Place(destination, identity) for identity in old if identity not in new)
     gone = {place.identity: old[place.identity].body for place in change.removed}
     come = {place.identity: new[place.identity] for place in change.added if place.identity not in arrived}
     successors = _successors(gone, come)
     for identity, body in new.items():
-        place, earlier = Place(pair, identity), old.get(identity) or arrived.get(identity)
+        place, earlier = Place(destination, identity), old.get(identity) or arrived.get(identity)
         if identity in successors:
-            change.replaced[place] = Place(pair, successors[identity])
+            change.replaced[place] = Place(destination, successors[identity])
             earlier = renamed(old[successors[identity]], identity.name)
         if earlier and (changes := tuple(differences(earlier.body, body))):
             change.edits.append(Edit(place, tuple(map(_hidden, changes)) if identity.kind == "Secret" else changes))

@@ -14,12 +14,12 @@ from trainops._output.argocd.bootstrap import project_files
 from trainops._output.committed import StoredOutput, objects_of_bytes, stored_paths
 from trainops._output.names import argocd_file, portable
 from trainops._pipeline.check_overlay import ARGOCD_KINDS
-from trainops._pipeline.run import Evaluation, Request, evaluate, select_pairs
+from trainops._pipeline.run import Request, RunResult, evaluate, select_destinations
 from trainops._pipeline.workers import Progress
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.trainer.webhook import GROUP, RUNTIME_KINDS
 from trainops._project.load import load_project
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 from trainops._report.report import group
 from trainops._review.base import Before
 from trainops._review.compare import compare_objects, compare_pair, compare_removed_pair
@@ -28,7 +28,7 @@ from trainops._review.introduced import introduced
 from trainops._review.jobs import Past, Releases
 from trainops._review.model import Edit, Gpus, Held, Move, PairChange, Place, Review, Shared
 
-_PROJECT = Pair("", "")  # where the files lie that belong to no overlay
+_PROJECT = Destination("", "")  # where the files lie that belong to no overlay
 
 
 def diff(
@@ -44,23 +44,25 @@ def diff(
         project = load_project(WorkTree(root))
         before = Before(root, project, files, jobs)
         workspace = Workspace(root, project, before.files)
-        pairs = select_pairs(workspace, clusters, overlays)
+        destinations = select_destinations(workspace, clusters, overlays)
         now = {cluster.name: Releases.of(cluster) for cluster in project.clusters}
         then = now if before.same_platform or not before.workspace else _releases(before.workspace)
         earlier = {name: releases for name, releases in then.items() if now.get(name) != releases}
         inspect = partial(compare_pair, earlier)
-        evaluation = evaluate(workspace, Request(pairs, jobs=jobs, progress=progress, inspect=inspect))
-        changes: dict[Pair, PairChange] = {pair: verdict.inspected for pair, verdict in evaluation.verdicts.items()}
+        evaluation = evaluate(workspace, Request(destinations, jobs=jobs, progress=progress, inspect=inspect))
+        changes: dict[Destination, PairChange] = {
+            destination: verdict.inspected for destination, verdict in evaluation.verdicts.items()
+        }
         held = dict(evaluation.held)
-        if pairs is None:
-            for pair, change, is_spared in _removed_pairs(workspace, evaluation, now | earlier):
-                changes[pair] = change
-                held |= {pair: "it is gone, and what takes its place is not written"} if is_spared else {}
+        if destinations is None:
+            for destination, change, is_spared in _removed_pairs(workspace, evaluation, now | earlier):
+                changes[destination] = change
+                held |= {destination: "it is gone, and what takes its place is not written"} if is_spared else {}
             changes[_PROJECT] = _project_change(workspace)
         steady = {
-            pair: evaluation.summaries[pair]
-            for pair in evaluation.verdicts
-            if pair not in held and not (changes[pair].added or changes[pair].removed)
+            destination: evaluation.summaries[destination]
+            for destination in evaluation.verdicts
+            if destination not in held and not (changes[destination].added or changes[destination].removed)
         }
         findings = introduced(evaluation.findings, _manners(changes.values()), steady, before, jobs)
     review = _gathered(changes, held)._replace(
@@ -79,7 +81,7 @@ def _releases(workspace: Workspace) -> dict[str, Releases]:
 
 
 def _affected(place: Place) -> Affected:
-    return Affected(*place.pair, place.identity.namespace or None, place.title)
+    return Affected(*place.destination, place.identity.namespace or None, place.title)
 
 
 def _manners(changes: Iterable[PairChange]) -> dict[Affected, tuple[str, ...]]:
@@ -98,8 +100,8 @@ def _base(workspace: Workspace) -> StoredOutput:
 
 
 def _removed_pairs(
-    workspace: Workspace, evaluation: Evaluation, releases: Mapping[str, Releases]
-) -> Iterator[tuple[Pair, PairChange, bool]]:
+    workspace: Workspace, evaluation: RunResult, releases: Mapping[str, Releases]
+) -> Iterator[tuple[Destination, PairChange, bool]]:
     """Each with whether `generate` spares its files for now."""
     base, output = _base(workspace), workspace.project.output
     present = set(map(workspace.folder, workspace.overlays))
@@ -111,13 +113,17 @@ def _removed_pairs(
             folders.setdefault(posixpath.dirname(path), []).append(path)
     for folder, paths in folders.items():
         cluster, overlay = folder.split("/")[-2:]
-        pair = Pair(names.get(cluster, cluster), overlay)
-        past = Past(base, pair, releases.get(pair.cluster) or max(releases.values(), key=lambda each: each.trainer))
+        destination = Destination(names.get(cluster, cluster), overlay)
+        past = Past(
+            base,
+            destination,
+            releases.get(destination.cluster) or max(releases.values(), key=lambda each: each.trainer),
+        )
         ours = [path for path in paths if base.read(path)]
         if ours:
-            beside = [argocd_file(output, pair, kind) for kind in ARGOCD_KINDS]
+            beside = [argocd_file(output, destination, kind) for kind in ARGOCD_KINDS]
             is_spared = any(workspace.stored.has(path) and path not in removals for path in ours)
-            yield pair, compare_removed_pair(past, ours + beside), is_spared
+            yield destination, compare_removed_pair(past, ours + beside), is_spared
 
 
 def _project_change(workspace: Workspace) -> PairChange:
@@ -130,18 +136,26 @@ def _project_change(workspace: Workspace) -> PairChange:
     return compare_objects(_PROJECT, old, new, {})
 
 
-def _gathered(changes: Mapping[Pair, PairChange], held: Mapping[Pair, str]) -> Review:
+def _gathered(changes: Mapping[Destination, PairChange], held: Mapping[Destination, str]) -> Review:
     """All but what is known of the revision and the findings."""
-    sources = {(pair.cluster, place.identity): pair for pair, each in changes.items() for place in each.removed}
+    sources = {
+        (destination.cluster, place.identity): destination
+        for destination, each in changes.items()
+        for place in each.removed
+    }
     moved = [
         Move(place, source)
         for each in changes.values()
         for place in each.added
-        if (source := sources.get((place.pair.cluster, place.identity)))
+        if (source := sources.get((place.destination.cluster, place.identity)))
     ]
-    ends = {place._replace(pair=pair) for place, source in moved for pair in (place.pair, source)}
+    ends = {
+        place._replace(destination=destination)
+        for place, source in moved
+        for destination in (place.destination, source)
+    }
     everything = list(changes.values())
-    written = [change for pair, change in changes.items() if pair not in held]
+    written = [change for destination, change in changes.items() if destination not in held]
     removed = [place for each in written for place in each.removed if place not in ends]
     return Review(
         revision="",
@@ -154,14 +168,19 @@ def _gathered(changes: Mapping[Pair, PairChange], held: Mapping[Pair, str]) -> R
         refused={place: reason for each in everything for place, reason in each.refused.items()},
         kept=[place for each in everything for place in each.kept],
         held=[
-            Held(pair, reason, changes[pair].started, [job for job in changes[pair].pruned if job.place not in ends])
-            for pair, reason in held.items()
+            Held(
+                destination,
+                reason,
+                changes[destination].started,
+                [job for job in changes[destination].pruned if job.place not in ends],
+            )
+            for destination, reason in held.items()
         ],
         gpus=[
-            Gpus(pair, queue, before, before if pair in held else after)
-            for pair in sorted(changes)
-            for queue, (before, after) in changes[pair].gpus.items()
-            if before or pair not in held
+            Gpus(destination, queue, before, before if destination in held else after)
+            for destination in sorted(changes)
+            for queue, (before, after) in changes[destination].gpus.items()
+            if before or destination not in held
         ],
         effects={place: effect for each in everything for place, effect in each.effects.items()},
         removed_runtimes=[

@@ -9,14 +9,14 @@ from trainops._findings import Affected, Finding, Position
 from trainops._pipeline.index import Summary
 from trainops._pipeline.run import Request, evaluate
 from trainops._pipeline.workspace import Workspace
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 from trainops._review.base import Before
 
 
 def introduced(
     findings: Sequence[Finding],
     changes: Mapping[Affected, object],
-    steady: Mapping[Pair, Summary],
+    steady: Mapping[Destination, Summary],
     before: Before,
     jobs: int | None,
 ) -> list[Finding]:
@@ -52,15 +52,19 @@ def introduced(
 
 
 def _judged(
-    workspace: Workspace, findings: Iterable[Finding], steady: Mapping[Pair, Summary], jobs: int | None
+    workspace: Workspace, findings: Iterable[Finding], steady: Mapping[Destination, Summary], jobs: int | None
 ) -> Counter[object]:
     """The base's findings, in the pairs that these lie in. One that lies in no pair may depend on them all."""
     settled = set(map(_key, workspace.project.warnings))
-    pairs = {_pair(each) for each in findings if _key(each) not in settled}
+    destinations = {_pair(each) for each in findings if _key(each) not in settled}
     request = Request(jobs=jobs)
-    if all(pair.overlay for pair in pairs):
-        chosen = tuple(pair for pair in workspace.overlays if pair in pairs)
-        assumed = {pair: each for pair, each in steady.items() if pair in workspace.overlays and pair not in pairs}
+    if all(destination.overlay for destination in destinations):
+        chosen = tuple(destination for destination in workspace.overlays if destination in destinations)
+        assumed = {
+            destination: each
+            for destination, each in steady.items()
+            if destination in workspace.overlays and destination not in destinations
+        }
         request = Request(chosen, jobs=jobs, assumed=assumed)
     return Counter(map(_key, evaluate(workspace, request).findings))
 
@@ -69,8 +73,8 @@ def _place(finding: Finding) -> Affected:
     return finding.affected[0] if finding.affected else Affected()
 
 
-def _pair(finding: Finding) -> Pair:
-    return Pair(_place(finding).cluster or "", _place(finding).overlay or "")
+def _pair(finding: Finding) -> Destination:
+    return Destination(_place(finding).cluster or "", _place(finding).overlay or "")
 
 
 def _key(finding: Finding) -> object:

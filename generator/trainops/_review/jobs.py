@@ -13,17 +13,17 @@ from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
 from trainops._k8s.versions import Version
 from trainops._output.committed import StoredOutput
 from trainops._pipeline.base_revision import at_base, ran_at_base
-from trainops._pipeline.check_overlay import Checked
+from trainops._pipeline.check_overlay import CheckedOverlay
 from trainops._predict.dispatch import predict, predict_earlier
 from trainops._predict.kueue.local_queues import local_queue_of, queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._predict.scheduler.gpu_usage import gpus_of
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._predict.trainer.updates import frozen_jobset_faults
 from trainops._predict.trainer.webhook import RUNTIME_KINDS
-from trainops._project.model import Cluster, Pair
+from trainops._project.model import Cluster, Destination
 from trainops._review.fields import FieldChange, differences
 from trainops._review.model import Edit, Effect, Job, PairChange, Place
 from trainops._schema.catalog import schemas_for
@@ -48,13 +48,15 @@ class Releases(NamedTuple):
 class Past:
     """One pair at the base. `context` is that pair now, if it is still there."""
 
-    def __init__(self, base: StoredOutput, pair: Pair, releases: Releases, context: Context | None = None) -> None:
-        self.base, self.pair, self._context = base, pair, context
-        same = context is not None and Releases.of(context.cluster) == releases
-        schemas = context.schemas if context and same else schemas_for(*releases)
-        self.find = at_base(base, pair, context) if context else partial(base.find, pair)
+    def __init__(
+        self, base: StoredOutput, destination: Destination, releases: Releases, view: ClusterView | None = None
+    ) -> None:
+        self.base, self.destination, self._context = base, destination, view
+        same = view is not None and Releases.of(view.cluster) == releases
+        schemas = view.schemas if view and same else schemas_for(*releases)
+        self.find = at_base(base, destination, view) if view else partial(base.find, destination)
         # An unknown field in a generated file is one that the policy of the time accepted.
-        self.target = Target(releases.kubernetes, releases.trainer, schemas, self.find, lenient=True)
+        self.target = TargetCluster(releases.kubernetes, releases.trainer, schemas, self.find, lenient=True)
 
     def workload(self, earlier: Resource) -> Workload | None:
         """What an object of the base ran, if it ran pods."""
@@ -65,7 +67,7 @@ class Past:
         queue = local_queue_of(self._context, workload) if self._context and workload else None
         name = queue.name if queue else (workload and queue_of(workload)) or ""
         gpus = gpus_of(workload) if workload and workload.pod_sets else None
-        return Job(Place(self.pair, identity), name, gpus, note)
+        return Job(Place(self.destination, identity), name, gpus, note)
 
 
 def is_job(identity: Identity) -> bool:
@@ -79,18 +81,18 @@ def renamed(earlier: Resource, name: str) -> Resource:
 
 def compare_jobs(
     change: PairChange,
-    checked: Checked,
+    checked: CheckedOverlay,
     past: Past,
     old: Mapping[Identity, Resource],
     arrived: Mapping[Identity, Resource],
 ) -> None:
     """Adds to `change`. `old` has the earlier form of what differs, and `arrived` of what another overlay had."""
     added = {place.identity for place in change.added} - arrived.keys()
-    upgraded = past.target[:2] != checked.context.target[:2]
+    upgraded = past.target[:2] != checked.view.target[:2]
     before: list[Job] = []
     after: list[Job] = []
     for current, now, is_kept in _running(checked):
-        identity, place = current.identity, Place(checked.pair, current.identity)
+        identity, place = current.identity, Place(checked.destination, current.identity)
         job = past.job(identity, now)
         if is_kept:
             change.kept.append(place)
@@ -105,12 +107,12 @@ def compare_jobs(
             if earlier or upgraded:
                 then = past.workload(earlier or current)
             else:
-                then = ran_at_base(current, past.find, checked.context) if new_runtime else now
+                then = ran_at_base(current, past.find, checked.view) if new_runtime else now
             was = job if then is now else past.job(identity, then)
             if identity not in arrived:
                 before.append(was)
             job = was if job.gpus is None else job  # an error in a job frees no GPUs
-            if new_runtime and place not in change.refused and (effect := _effect(then, now, past, checked.context)):
+            if new_runtime and place not in change.refused and (effect := _effect(then, now, past, checked.view)):
                 change.effects[place] = effect
         after.append(job)
         if then and now and then is not now and (changes := tuple(_pod_differences(then, now))):
@@ -123,13 +125,13 @@ def compare_jobs(
     change.gpus.update(by_queue(before, after))
 
 
-def _running(checked: Checked) -> Iterator[tuple[Resource, Workload | None, bool]]:
+def _running(checked: CheckedOverlay) -> Iterator[tuple[Resource, Workload | None, bool]]:
     """What runs pods, as it is written: each with its prediction, and whether it is kept as it was."""
     workloads = {each.owner.identity: each for each in checked.workloads if each.is_submitted}
     for current in checked.written:
         workload = workloads.get(current.identity)
         if workload and workload.owner.body is not current.body:
-            yield current, predict(current, checked.context.target).workload, True
+            yield current, predict(current, checked.view.target).workload, True
         elif workload or is_job(current.identity):
             yield current, workload, False
 
@@ -144,18 +146,18 @@ def _prune_note(job: Resource) -> str:
     return next((_GUARDS[option] for option in map(str.strip, options) if option in _GUARDS), "")
 
 
-def _runtime_differs(job: Resource, checked: Checked, past: Past, old: Mapping[Identity, Resource]) -> bool:
+def _runtime_differs(job: Resource, checked: CheckedOverlay, past: Past, old: Mapping[Identity, Resource]) -> bool:
     wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
-    if wanted is None or (wanted not in old and checked.context.inventory.source(wanted) == checked.pair.overlay):
+    if wanted is None or (wanted not in old and checked.view.inventory.source(wanted) == checked.destination.overlay):
         return False
-    earlier, now = past.find(wanted), checked.context.find(wanted)
+    earlier, now = past.find(wanted), checked.view.find(wanted)
     return earlier is not None and (now is None or earlier.spec != now.spec)
 
 
-def _effect(then: Workload | None, now: Workload | None, past: Past, context: Context) -> Effect | None:
+def _effect(then: Workload | None, now: Workload | None, past: Past, view: ClusterView) -> Effect | None:
     if not (then and now and then.objects and now.objects) or then.objects[0].body == now.objects[0].body:
         return None
-    if release(past.target.trainer).snapshots_runtime and release(context.target.trainer).snapshots_runtime:
+    if release(past.target.trainer).snapshots_runtime and release(view.target.trainer).snapshots_runtime:
         return "snapshot"
     # Trainer rebuilds the JobSet when the job is suspended or resumed, which is when most may change.
     resting = then.objects[0]._replace(body=put(then.objects[0].body, ("spec", "suspend"), True))

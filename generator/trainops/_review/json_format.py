@@ -18,12 +18,13 @@ def review_json(review: Review) -> str:
         "refused": [place_json(place) | {"reason": reason} for place, reason in review.refused.items()],
         "kept": list(map(place_json, review.kept)),
         "held": [
-            pair._asdict() | {"reason": reason, "wouldStart": [*map(_job, start)], "wouldRemove": [*map(_job, prune)]}
-            for pair, reason, start, prune in review.held
+            destination._asdict()
+            | {"reason": reason, "wouldStart": [*map(_job, start)], "wouldRemove": [*map(_job, prune)]}
+            for destination, reason, start, prune in review.held
         ],
         "gpus": [
-            pair._asdict() | {"queue": queue or None, "before": before, "after": after}
-            for pair, queue, before, after in review.gpus
+            destination._asdict() | {"queue": queue or None, "before": before, "after": after}
+            for destination, queue, before, after in review.gpus
         ],
         "findings": list(map(finding_json, review.findings)),
         "runtimeEdits": [place_json(place) | {"effect": effect} for place, effect in review.effects.items()],
@@ -42,7 +43,7 @@ def review_json(review: Review) -> str:
 
 
 def place_json(place: Place) -> Json:
-    (cluster, overlay), namespace = place.pair, place.identity.namespace
+    (cluster, overlay), namespace = place.destination, place.identity.namespace
     return {
         "cluster": cluster or None,
         "overlay": overlay or None,

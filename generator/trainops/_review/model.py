@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from trainops._documents.resources import Identity
 from trainops._findings import Finding
-from trainops._project.model import Pair
+from trainops._project.model import Destination
 from trainops._review.fields import FieldChange
 
 # What an edit of its runtime means for a job that exists.
@@ -14,7 +14,7 @@ Effect = Literal["snapshot", "stranded", "on-resume"]
 
 
 class Place(NamedTuple):
-    pair: Pair
+    destination: Destination
     identity: Identity
 
     @property
@@ -66,7 +66,7 @@ class Shared(NamedTuple):
 class Held(NamedTuple):
     """A pair that `generate` will not write, so nothing in it starts or is pruned."""
 
-    pair: Pair
+    destination: Destination
     reason: str
     would_start: list[Job]
     would_prune: list[Job]
@@ -74,11 +74,11 @@ class Held(NamedTuple):
 
 class Move(NamedTuple):
     place: Place
-    source: Pair
+    source: Destination
 
 
 class Gpus(NamedTuple):
-    pair: Pair
+    destination: Destination
     queue: str
     before: int
     after: int

@@ -116,7 +116,7 @@ def sections(review: Review) -> list[Section]:
 
 
 def _removed_claims(review: Review) -> list[Place]:
-    return [place for place in review.removed if place.group_kind == ("", "PersistentVolumeClaim")]
+    return [place for place in review.removed if place.identity.group_kind == ("", "PersistentVolumeClaim")]
 
 
 def _place(place: Place) -> str:
@@ -125,8 +125,9 @@ def _place(place: Place) -> str:
 
 def _places(places: Sequence[Place]) -> str:
     words = listed(f"`{place.title}`" for place in places)
-    if overlays := listed(f"`{place.pair.overlay}`" for place in places if place.pair.overlay):
-        words += f" in {overlays} on {listed(f'`{place.pair.cluster}`' for place in places if place.pair.cluster)}"
+    if overlays := listed(f"`{place.destination.overlay}`" for place in places if place.destination.overlay):
+        clusters = listed(f"`{place.destination.cluster}`" for place in places if place.destination.cluster)
+        words += f" in {overlays} on {clusters}"
     return words
 
 
@@ -134,7 +135,7 @@ def _collapsed(places: Iterable[Place]) -> list[str]:
     """A line for each object, however many clusters it is on."""
     same: dict[object, list[Place]] = {}
     for place in places:
-        same.setdefault((place.pair.overlay, place.identity), []).append(place)
+        same.setdefault((place.destination.overlay, place.identity), []).append(place)
     return list(map(_places, same.values()))
 
 
@@ -145,14 +146,14 @@ def _job(job: Job) -> str:
 
 
 def _held(review: Review) -> Iterator[str]:
-    for pair, reason, start, prune in review.held:
+    for destination, reason, start, prune in review.held:
         later = [
             f"{verb} {listed(f'`{job.place.title}`' for job in jobs)}"
             for verb, jobs in (("start", start), ("remove", prune))
             if jobs
         ]
         then = f"; once written, it would {' and '.join(later)}" if later else ""
-        yield f"`{pair.overlay}` on `{pair.cluster}`: {reason}{then}"
+        yield f"`{destination.overlay}` on `{destination.cluster}`: {reason}{then}"
 
 
 def _gpus(review: Review) -> list[tuple[str, ...]]:
@@ -163,12 +164,13 @@ def _gpus(review: Review) -> list[tuple[str, ...]]:
         (each for each in review.gpus if each.before != each.after), key=lambda g: -abs(g.after - g.before)
     )
     totals = []
-    for cluster in sorted({each.pair.cluster for each in changed}):
-        own = [each for each in review.gpus if each.pair.cluster == cluster]
+    for cluster in sorted({each.destination.cluster for each in changed}):
+        own = [each for each in review.gpus if each.destination.cluster == cluster]
         before, after = sum(each.before for each in own), sum(each.after for each in own)
         totals.append(row(f"`{cluster}`", "all teams", "", before, after))
     rows = [
-        row(f"`{pair.cluster}`", f"`{pair.overlay}`", queue and f"`{queue}`", *both) for pair, queue, *both in changed
+        row(f"`{destination.cluster}`", f"`{destination.overlay}`", queue and f"`{queue}`", *both)
+        for destination, queue, *both in changed
     ]
     return [("cluster", "team", "queue", "before", "after", "change"), *totals, *rows] if rows else []
 

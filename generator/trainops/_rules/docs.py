@@ -24,7 +24,7 @@ def summary(name: str) -> str:
 def level(name: str) -> str:
     """The rule's default. For a rule without a function, the second paragraph of its page says so."""
     if rule := rules().get(name):
-        return "off" if rule.house else rule.severity
+        return "off" if rule.opt_in else rule.severity
     return "warning" if page(name).split("\n\n")[1].startswith("A warning") else "error"
 
 

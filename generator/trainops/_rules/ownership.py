@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._project.confinement import cluster_scoped_names
 from trainops._rules.rule import Results, rule
 
 
 @rule("object", tolerant=True)
-def outside_namespaces(context: Context, resource: Resource) -> Results:
+def outside_namespaces(view: ClusterView, resource: Resource) -> Results:
     """An overlay writes outside the `namespaces` that its entry in the cluster's file gives it.
 
     Its AppProject would refuse the sync. Of cluster-scoped objects it may emit its own Namespaces, a
@@ -43,7 +43,7 @@ def outside_namespaces(context: Context, resource: Resource) -> Results:
     namespace: team
     ```
     """
-    overlay = context.overlay
+    overlay = view.overlay
     if overlay is None or overlay.namespaces is None:
         return
     entry = f"the overlay's entry in {overlay.position.file}"
@@ -65,7 +65,7 @@ def outside_namespaces(context: Context, resource: Resource) -> Results:
 
 
 @rule("object", kinds=("Secret",), tolerant=True)
-def committed_secret(context: Context, secret: Resource) -> Results:
+def committed_secret(view: ClusterView, secret: Resource) -> Results:
     """An overlay emits a Secret with data, which would be committed under `manifests/`.
 
     Base64 is not encryption, and Git does not forget. Have a controller make the Secret (an ExternalSecret, a
@@ -91,6 +91,6 @@ def committed_secret(context: Context, secret: Resource) -> Results:
     ```
     """
     field = next((name for name in ("data", "stringData") if secret.body.get(name)), None)
-    if field and context.overlay and not secret.group:
+    if field and view.overlay and not secret.group:
         help = "use an ExternalSecret or SealedSecret, or list the Secret under the cluster's `existing`"
         yield Fault("this Secret's data would be committed to Git", help, secret, (field,))

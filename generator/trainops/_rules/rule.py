@@ -27,7 +27,7 @@ class Rule(NamedTuple):
     kinds: tuple[str, ...]
     options: Json
     required: tuple[str, ...]
-    house: bool
+    opt_in: bool
     tolerant: bool
 
 
@@ -38,12 +38,12 @@ def rule(
     kinds: tuple[str, ...] = (),
     options: Json | None = None,
     required: tuple[str, ...] = (),
-    house: bool = False,
+    opt_in: bool = False,
     tolerant: bool = False,
 ) -> Callable[[Check], Rule]:
     """Declare a rule.
 
-    scope: what the function is called with, after the `Context`: nothing (overlay), a `Resource` (object), a
+    scope: what the function is called with, after the `ClusterView`: nothing (overlay), a `Resource` (object), a
         `Workload` (workload), a `Workload` and one of its `PodSet`s (pods), or, under `--base` and `--previous`, a
         `Resource` and its earlier version (update).
     kinds: call it only for objects of these kinds, or workloads whose `job` is of one. Default: all.
@@ -55,6 +55,6 @@ def rule(
 
     def declare(check: Check) -> Rule:
         name = check.__name__.replace("_", "-")
-        return Rule(name, scope, check, severity, kinds, options or {}, required, house, tolerant)
+        return Rule(name, scope, check, severity, kinds, options or {}, required, opt_in, tolerant)
 
     return declare

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._findings import Finding, Severity
 from trainops._k8s.versions import parse_version
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
@@ -12,7 +12,7 @@ from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, OLDEST_T
 
 
 @rule("overlay", options={"min": shapes.version("The oldest Kubernetes release that the platform supports.")})
-def unsupported_kubernetes_version(context: Context, *, min: str = "0.0") -> Results:
+def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Results:
     """The cluster's Kubernetes is too old for its Trainer or for the policy, or is one that Trainer does not test.
 
     Below the minimum of Trainer's Helm chart, or below `min`, this is an error. Outside the range of Trainer's own
@@ -34,7 +34,7 @@ def unsupported_kubernetes_version(context: Context, *, min: str = "0.0") -> Res
     trainer: "2.3"
     ```
     """
-    cluster = context.cluster
+    cluster = view.cluster
     at = cluster.positions.get("kubernetes")
     if at is None:
         return
@@ -57,7 +57,7 @@ def unsupported_kubernetes_version(context: Context, *, min: str = "0.0") -> Res
 
 
 @rule("overlay", "warning")
-def unknown_release(context: Context) -> Results:
+def unknown_release(view: ClusterView) -> Results:
     """The cluster runs a Trainer or Kubernetes that this trainops does not know.
 
     A newer release is checked as the newest known one, and an unknown field is then only a warning. Put the cluster's
@@ -77,7 +77,7 @@ def unknown_release(context: Context) -> Results:
     trainer: "2.3"
     ```
     """
-    cluster = context.cluster
+    cluster = view.cluster
     for product, version, newest in (
         ("Trainer", cluster.trainer, NEWEST_TRAINER),
         ("Kubernetes", cluster.kubernetes, NEWEST_KUBERNETES),

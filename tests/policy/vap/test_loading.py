@@ -161,8 +161,8 @@ def test_policies_tell_which_kinds_are_worth_predicting():
 
 
 def test_a_project_without_policies_does_not_import_cel():
-    code = "import sys, trainops._rules.admission.policies as p; p.load_policies(()); print(*sys.modules)"
+    code = "import sys, trainops._policy.vap.policies as p; p.load_policies(()); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "admission.policies" in modules
+    assert "vap.policies" in modules
     assert "cel_expr_python" not in modules
-    assert "_schema.cel" not in modules
+    assert "trainops._cel" not in modules

@@ -9,11 +9,11 @@ from trainops._k8s.versions import Version
 from trainops._predict.apiserver.validation.jobs import job_faults
 from trainops._predict.apiserver.validation.pods import pod_faults
 from trainops._predict.apiserver.validation.workloads import predict_builtin
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._schema.catalog import schemas_for
 
 KUBERNETES, TRAINER = Version(1, 34), Version(2, 3)
-TARGET = Target(KUBERNETES, TRAINER, schemas_for(KUBERNETES, TRAINER), lambda identity: None)
+TARGET = TargetCluster(KUBERNETES, TRAINER, schemas_for(KUBERNETES, TRAINER), lambda identity: None)
 (HOLDER,) = resources("""\
     kind: Holder
     metadata: {name: train}

@@ -13,13 +13,13 @@ from trainops._k8s.kinds import TRAIN_JOB
 from trainops._live.cluster.client import Reply, Server, side_by_side
 from trainops._live.cluster.status_errors import complaints, is_of_pod_security, placed
 from trainops._output.manifests import with_wave
-from trainops._pipeline.check_overlay import Checked
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.check_overlay import CheckedOverlay
+from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.jobset.controller import children
 from trainops._predict.jobset.template_pods import template_pods
 from trainops._predict.kueue.local_queues import runs_here
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, listed
@@ -43,7 +43,7 @@ Result = Fault | NotChecked
 class Batch(NamedTuple):
     """The objects of one overlay, or of loose files. `judge` takes the results."""
 
-    judge: Judge
+    collector: FindingCollector
     objects: Sequence[Resource]
     workloads: Sequence[Workload]
 
@@ -59,15 +59,15 @@ class _Answer(NamedTuple):
     verdict: str  # a field of Tally
 
 
-def whole(checked: Checked) -> Checked:
+def whole(checked: CheckedOverlay) -> CheckedOverlay:
     """For `Request.inspect`, in a run of one process."""
     return checked
 
 
-def batch_of(checked: Checked) -> Batch:
+def batch_of(checked: CheckedOverlay) -> Batch:
     workspace = checked.workspace
-    judge = Judge(checked.context, workspace.policies.settings(checked.pair), workspace.locator)
-    return Batch(judge, checked.written, checked.workloads)
+    collector = FindingCollector(checked.view, workspace.policies.settings(checked.destination), workspace.locator)
+    return Batch(collector, checked.written, checked.workloads)
 
 
 def cluster_for(workspace: Workspace, context: str, patterns: Sequence[str]) -> str:
@@ -86,21 +86,21 @@ def cluster_for(workspace: Workspace, context: str, patterns: Sequence[str]) -> 
 def ask(server: Server, batches: Sequence[Batch], known: Sequence[Finding]) -> Tally:
     """Adds the server's verdicts to each batch's judge. What `known` already has an error for is not asked again."""
     outcomes = {(*each.affected[0][1:], each.outcome) for each in known if each.severity == "error" and each.affected}
-    questions: list[tuple[Judge, _Asker, Resource, list[Resource]]] = []
-    for judge, objects, workloads in batches:
-        context = judge.context
+    questions: list[tuple[FindingCollector, _Asker, Resource, list[Resource]]] = []
+    for collector, objects, workloads in batches:
+        context = collector.view
         asker, by_owner = _Asker(server, context), {id(each.owner): each for each in workloads}
         for each in objects:
             place = (context.overlay.name if context.overlay else None, each.namespace or None, each.title)
-            if each.identity in context.unsound or (*place, "rejected") in outcomes:
-                judge.add(each, [NotChecked(each.title, "not sent to the server: mend its errors first")])
+            if each.identity in context.schema_invalid or (*place, "rejected") in outcomes:
+                collector.add(each, [NotChecked(each.title, "not sent to the server: mend its errors first")])
                 continue
             workload = None if (*place, "stuck") in outcomes else by_owner.get(id(each))
-            questions.append((judge, asker, each, list(_made_of(context, workload)) if workload else []))
+            questions.append((collector, asker, each, list(_made_of(context, workload)) if workload else []))
     server.collection("v1", "Pod")  # so that a server which does not answer costs one wait
     answers = side_by_side(lambda question: question[1].about(*question[2:]), questions)
-    for (judge, _, owner, _), own in zip(questions, answers, strict=True):
-        judge.add(owner, _distinct([result for answer in own for result in answer.results]))
+    for (collector, _, owner, _), own in zip(questions, answers, strict=True):
+        collector.add(owner, _distinct([result for answer in own for result in answer.results]))
     flat = [answer for own in answers for answer in own]
     tally = Tally(*(sum(answer.verdict == verdict for answer in flat) for verdict in Tally._fields))
     reasons = {each.why for answer in flat for each in answer.results if isinstance(each, NotChecked)}
@@ -109,7 +109,7 @@ def ask(server: Server, batches: Sequence[Batch], known: Sequence[Finding]) -> T
     return tally
 
 
-def _made_of(context: Context, workload: Workload) -> Iterator[Resource]:
+def _made_of(context: ClusterView, workload: Workload) -> Iterator[Resource]:
     owner = workload.owner
     if workload.is_submitted and runs_here(context, workload):
         made = (workload.job, *workload.objects, *children(workload), *template_pods(workload))
@@ -135,7 +135,7 @@ def _distinct(results: list[Result]) -> list[Result]:
 
 
 class _Asker:
-    def __init__(self, server: Server, context: Context) -> None:
+    def __init__(self, server: Server, context: ClusterView) -> None:
         self._server, self._context = server, context
         self._changes: dict[Identity, bool] = {}
 

@@ -171,19 +171,19 @@ def _with_least_edits(source: Source, document: Json) -> str:
 
 def _generated(workspace: Workspace, name: str, warnings: list[str]) -> tuple[list[Resource], set[str]]:
     """What the project puts on the cluster, now or as last generated; and the namespaces that it works in."""
-    own = [pair for pair in workspace.overlays if pair.cluster == name]
+    own = [destination for destination in workspace.overlays if destination.cluster == name]
     if not own:
         warnings.append("the cluster has no overlays yet: list them in its file, and import again")
     made: list[Resource] = []
     namespaces: set[str] = set()
-    for pair in own or workspace.overlays:
-        composition = workspace.composed(pair).composition
+    for destination in own or workspace.overlays:
+        composition = workspace.composed(destination).composition
         if composition.failed and own:
-            warnings.append(f"overlay `{pair.overlay}` has errors, so its objects are taken as last generated")
-        objects = [*composition.resources, *workspace.stored.objects(pair).values()]
+            warnings.append(f"overlay `{destination.overlay}` has errors, so its objects are taken as last generated")
+        objects = [*composition.resources, *workspace.stored.objects(destination).values()]
         made += objects if own else ()
         namespaces |= {each.name if each.kind == "Namespace" else each.namespace for each in objects}
-        namespaces |= {each for each in workspace.overlays[pair].namespaces or () if not is_pattern(each)}
+        namespaces |= {each for each in workspace.overlays[destination].namespaces or () if not is_pattern(each)}
     return made, namespaces - {""}
 
 

@@ -8,11 +8,11 @@ from trainops._documents.paths import map_at
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, UsageError
 from trainops._k8s.kinds import TRAIN_JOB
-from trainops._pipeline.collector import Judge
+from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.on_change import rerun_hash
 from trainops._pipeline.render import rendered
-from trainops._pipeline.run import select_pairs
-from trainops._pipeline.standalone import Loaded, judge_loose
+from trainops._pipeline.run import select_destinations
+from trainops._pipeline.standalone import Loaded, check_standalone
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.model.workload import Workload
 from trainops._text import did_you_mean, listed
@@ -25,28 +25,31 @@ def written_name(job: Resource) -> str:
     return job.name.removesuffix(f"-{rerun_hash(job.spec)}")
 
 
-def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overlays: Sequence[str]) -> Judge:
+def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overlays: Sequence[str]) -> FindingCollector:
     """The job alone, judged against its cluster. Of several clusters that have its overlay, the first is taken."""
-    pairs = select_pairs(workspace, clusters, overlays)
-    composed = {pair: workspace.composed(pair).composition for pair in (workspace.overlays if pairs is None else pairs)}
-    jobs = [(pair, each) for pair, found in composed.items() for each in _jobs(found.resources)]
-    named = [(pair, job) for pair, job in jobs if name in (job.name, written_name(job))]
+    destinations = select_destinations(workspace, clusters, overlays)
+    composed = {
+        destination: workspace.composed(destination).composition
+        for destination in (workspace.overlays if destinations is None else destinations)
+    }
+    jobs = [(destination, each) for destination, found in composed.items() for each in _jobs(found.resources)]
+    named = [(destination, job) for destination, job in jobs if name in (job.name, written_name(job))]
     if not named:
         # It may lie in an overlay that cannot be read.
         if broken := [each for found in composed.values() if found.failed for each in found.findings]:
             raise InputError(*broken)
         raise _unknown(name, [job for _, job in jobs])
-    if len(owners := sorted({pair.overlay for pair, _ in named})) > 1:
+    if len(owners := sorted({destination.overlay for destination, _ in named})) > 1:
         raise UsageError(f"several overlays have a TrainJob `{name}`; choose with --overlay: {listed(owners, 10)}")
-    pair, job = named[0]
-    return judge_loose(Loaded([job], [], []), workspace.clusters[pair.cluster], lender=workspace)
+    destination, job = named[0]
+    return check_standalone(Loaded([job], [], []), workspace.clusters[destination.cluster], lender=workspace)
 
 
-def workload_of(judge: Judge, name: str | None) -> tuple[Workload | None, list[Finding]]:
+def workload_of(collector: FindingCollector, name: str | None) -> tuple[Workload | None, list[Finding]]:
     """The job's prediction, or else the errors that keep Trainer from building it."""
-    jobs = _jobs(judge.context.resources)
+    jobs = _jobs(collector.view.resources)
     chosen = [job for job in jobs if name in (None, job.name, written_name(job))]
-    if not chosen and (unread := [each for each in judge.findings if _is_of_no_object(each)]):
+    if not chosen and (unread := [each for each in collector.findings if _is_of_no_object(each)]):
         return None, unread
     if not jobs:
         raise UsageError("these files hold no TrainJob; a v1 job can be converted with `trainops migrate` first")
@@ -54,10 +57,10 @@ def workload_of(judge: Judge, name: str | None) -> tuple[Workload | None, list[F
         raise _unknown(f"{name}", jobs)
     if len(chosen) > 1:
         raise UsageError(f"these files hold several TrainJobs; choose with --job: {listed(j.name for j in chosen)}")
-    judge.context.resources = chosen  # what is wrong with the others is no obstacle
-    if obstacles := rendered(judge)[1]:
+    collector.view.resources = chosen  # what is wrong with the others is no obstacle
+    if obstacles := rendered(collector)[1]:
         return None, obstacles
-    workload = next(each for each in judge.workloads if each.owner is chosen[0])
+    workload = next(each for each in collector.workloads if each.owner is chosen[0])
     policy = map_at(workload.runtime.spec if workload.runtime else {}, "mlPolicy")
     if framework := next((title for key, title in _FRAMEWORKS.items() if key in policy), None):
         remedy = "`trainops render` shows its pods"

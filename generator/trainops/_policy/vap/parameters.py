@@ -19,11 +19,11 @@ def parameters(policy: Policy, binding: Binding, request: Request, beside: Seque
     `beside` are the objects under `policies/`. They outrank the cluster's, which a team may be able to edit, and one
     without a namespace serves in all.
     """
-    wanted, context = binding.params, request.context
+    wanted, view = binding.params, request.context
     if policy.param_kind is None or wanted is None:
         return [None]
     group, kind = policy.param_kind[0].rpartition("/")[0], policy.param_kind[1]
-    namespaced = context.schemas.is_namespaced(group, kind)
+    namespaced = view.schemas.is_namespaced(group, kind)
     if namespaced is False and wanted.namespace:
         raise CelError(f"its binding gives `paramRef` a namespace, and a {kind} has none")
     namespace = "" if namespaced is False else wanted.namespace or request.namespace
@@ -31,9 +31,9 @@ def parameters(policy: Policy, binding: Binding, request: Request, beside: Seque
         raise CelError("its binding gives `paramRef` no namespace, and the object has none")
     places = [namespace] if namespaced is not None or wanted.namespace else list(dict.fromkeys(("", namespace)))
     if wanted.name:
-        candidates = [each for place in places if (each := context.find(Identity(group, kind, place, wanted.name)))]
+        candidates = [each for place in places if (each := view.find(Identity(group, kind, place, wanted.name)))]
     else:
-        candidates = [each for place in places for each in context.list(group, kind, place)]
+        candidates = [each for place in places for each in view.list(group, kind, place)]
     own = [each for each in beside if (each.group, each.kind) == (group, kind) and each.namespace in ("", namespace)]
     by_name = {each.name: each for each in (*candidates, *sorted(own, key=lambda each: each.namespace))}
     found = [
@@ -43,8 +43,8 @@ def parameters(policy: Policy, binding: Binding, request: Request, beside: Seque
     ]
     if not found:
         what = f"{kind} `{wanted.name}`" if wanted.name else f"{kind} that its selector matches"
-        if not all(context.sees_all(group, kind, place) for place in places):
+        if not all(view.sees_all(group, kind, place) for place in places):
             raise CelUnknown(f"the content of the {what}")
         if wanted.required:
             raise CelError(f"its parameters are missing: there is no {what}")
-    return [shown(each, namespace if namespaced else each.namespace, context) for each in found]
+    return [shown(each, namespace if namespaced else each.namespace, view) for each in found]

@@ -10,12 +10,12 @@ from trainops._findings import NotChecked
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._policy.vap.policies import AdmissionContext, Policies, may_apply, policy_faults
 from trainops._predict.dispatch import Find
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 
 
 def admission_results(
-    policies: Policies, context: Context, resource: Resource, workload: Workload | None, before: Find | None
+    policies: Policies, context: ClusterView, resource: Resource, workload: Workload | None, before: Find | None
 ) -> Iterator[Fault | NotChecked]:
     cluster = partial(AdmissionContext, context.schemas, context.find, context.all, sees_all=context.sees_all)
     previous, defaulted = before(resource.identity) if before else None, None

@@ -8,18 +8,18 @@ from trainops._documents.paths import Path, dig, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.amounts import number
 from trainops._k8s.quantities import ONE, nanos
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 
 _COUNTED_BY_PLURAL = ("configmaps", "secrets", "services", "persistentvolumeclaims")
 _NAME = ("metadata", "name")
 _STORAGE = ("spec", "resources", "requests", "storage")
 
 
-def object_excesses(context: Context, quota: Resource, keys: Sequence[str]) -> Iterator[Fault]:
+def object_excesses(view: ClusterView, quota: Resource, keys: Sequence[str]) -> Iterator[Fault]:
     """For each key, the fault lies with the object that takes the overlay's total over the ceiling."""
     hard = map_at(quota.spec, "hard")
-    neighbours = (each for each in context.resources if each.namespace == quota.namespace)
-    costs = [(each, _costs(context, each)) for each in neighbours if each.identity not in context.unsound]
+    neighbours = (each for each in view.resources if each.namespace == quota.namespace)
+    costs = [(each, _costs(view, each)) for each in neighbours if each.identity not in view.schema_invalid]
     for key in keys:
         charged = [(each, *cost[key]) for each, cost in costs if key in cost]
         needed, ceiling, used = sum(amount for _, amount, _ in charged), nanos(hard[key]), 0
@@ -34,8 +34,8 @@ def object_excesses(context: Context, quota: Resource, keys: Sequence[str]) -> I
                 break
 
 
-def _costs(context: Context, resource: Resource) -> dict[str, tuple[int, Path]]:
-    kind = context.schemas.kind(f"{resource.body.get('apiVersion')}", resource.kind)
+def _costs(view: ClusterView, resource: Resource) -> dict[str, tuple[int, Path]]:
+    kind = view.schemas.kind(f"{resource.body.get('apiVersion')}", resource.kind)
     if kind is None or kind.plural in ("pods", "resourcequotas"):
         return {}
     costs: dict[str, tuple[int, Path]] = {f"count/{kind.plural}.{kind.group}".rstrip("."): (ONE, _NAME)}

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
 from trainops._k8s.requests import Amounts, pod_requests
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
 
@@ -21,33 +21,33 @@ class Demand(NamedTuple):
     requests: Amounts  # of one pod
 
 
-def once(context: Context, workload: Workload, work: Callable[[Context, Workload], T]) -> T:
+def once(view: ClusterView, workload: Workload, work: Callable[[ClusterView, Workload], T]) -> T:
     """The result of `work`, shared by the rules. The workload is kept with it, so that its id stays its own."""
-    return context.remember((work, id(workload)), lambda: (workload, work(context, workload)))[1]
+    return view.remember((work, id(workload)), lambda: (workload, work(view, workload)))[1]
 
 
-def in_namespace(context: Context, kind: str, namespace: str) -> list[Resource]:
-    if not namespace or not context.inventory.identities("", kind, namespace):
+def in_namespace(view: ClusterView, kind: str, namespace: str) -> list[Resource]:
+    if not namespace or not view.inventory.identities("", kind, namespace):
         return []
-    return context.remember((kind, namespace), lambda: context.all("", kind, namespace))
+    return view.remember((kind, namespace), lambda: view.all("", kind, namespace))
 
 
-def all_in_view(context: Context, group: str, kind: str, namespace: str = "") -> bool:
+def all_in_view(view: ClusterView, group: str, kind: str, namespace: str = "") -> bool:
     """Whether every object of a kind is known, with none hidden in an overlay that cannot be composed."""
-    hidden = context.inventory.broken(Identity(group, kind, namespace, "*"))
-    return not hidden and context.sees_all(group, kind, namespace)
+    hidden = view.inventory.broken(Identity(group, kind, namespace, "*"))
+    return not hidden and view.sees_all(group, kind, namespace)
 
 
-def demands(context: Context, workload: Workload) -> list[list[Demand]]:
+def demands(view: ClusterView, workload: Workload) -> list[list[Demand]]:
     """By phase."""
-    return once(context, workload, _demands)
+    return once(view, workload, _demands)
 
 
-def _demands(context: Context, workload: Workload) -> list[list[Demand]]:
-    ranges = in_namespace(context, "LimitRange", workload.namespace)
+def _demands(view: ClusterView, workload: Workload) -> list[list[Demand]]:
+    ranges = in_namespace(view, "LimitRange", workload.namespace)
 
     def demand(pods: PodSet) -> Demand:
-        spec = with_runtime_class(context, pods.spec)
+        spec = with_runtime_class(view, pods.spec)
         if ranges:
             from trainops._predict.apiserver.limit_ranger import with_defaults
 
@@ -57,9 +57,9 @@ def _demands(context: Context, workload: Workload) -> list[list[Demand]]:
     return [[demand(pods) for pods in phase] for phase in phases(workload)]
 
 
-def with_runtime_class(context: Context, spec: Json) -> Json:
+def with_runtime_class(view: ClusterView, spec: Json) -> Json:
     name = spec.get("runtimeClassName")
-    found = name and context.find(Identity("node.k8s.io", "RuntimeClass", "", name))
+    found = name and view.find(Identity("node.k8s.io", "RuntimeClass", "", name))
     if not found:
         return spec
     return spec | {

@@ -12,7 +12,7 @@ from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import container_limits, container_requests, is_extended, pod_limits
 from trainops._k8s.selectors import Requirement
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import amount_path, crowded, gang_path, refused
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Workload
@@ -34,33 +34,33 @@ def counted_as(key: str) -> tuple[str, str] | None:
     return (side, resource) if side in ("requests", "limits") and resource in _COMPUTE else None
 
 
-def excesses(context: Context, workload: Workload, quotas: Sequence[Resource], queued: bool) -> Iterator[Fault]:
+def excesses(view: ClusterView, workload: Workload, quotas: Sequence[Resource], queued: bool) -> Iterator[Fault]:
     """One fault for each quota, about the most telling resource: a lower `numNodes` mends them all."""
     whole = needs_all_pods(workload)
-    phases = demands(context, workload)
+    phases = demands(view, workload)
     if not whole:
         phases = [[each] for phase in phases for each in phase]
     for quota in quotas:
         groups = phases
         if "scopes" in quota.spec or "scopeSelector" in quota.spec:
-            groups = [[each for each in phase if in_scope(context, quota, each.spec)] for phase in phases]
+            groups = [[each for each in phase if in_scope(view, quota, each.spec)] for phase in phases]
         found = [
             fault
-            for key, (counted, ceiling) in _ceilings(context, quota).items()
+            for key, (counted, ceiling) in _ceilings(view, quota).items()
             for group in groups
             if _needed(group, counted, whole) * workload.copies > max(ceiling, 0)
-            and (fault := _excess(context, workload, quota, key, group, queued))
+            and (fault := _excess(view, workload, quota, key, group, queued))
         ]
         if found:
             yield min(found, key=lambda fault: fault.severity == "warning")
 
 
-def _ceilings(context: Context, quota: Resource) -> dict[str, tuple[tuple[str, str], int]]:
+def _ceilings(view: ClusterView, quota: Resource) -> dict[str, tuple[tuple[str, str], int]]:
     def read() -> dict[str, tuple[tuple[str, str], int]]:
         hard = map_at(quota.spec, "hard")
         return {key: (counted, nanos(hard[key])) for key in scarcest_first(hard) if (counted := counted_as(key))}
 
-    return context.remember((_ceilings, quota.identity), read)
+    return view.remember((_ceilings, quota.identity), read)
 
 
 def _cost(demand: Demand, counted: tuple[str, str]) -> int:
@@ -75,9 +75,9 @@ def _needed(group: Sequence[Demand], counted: tuple[str, str], whole: bool) -> i
 
 
 def _excess(
-    context: Context, workload: Workload, quota: Resource, key: str, group: Sequence[Demand], queued: bool
+    view: ClusterView, workload: Workload, quota: Resource, key: str, group: Sequence[Demand], queued: bool
 ) -> Fault | None:
-    counted, ceiling = _ceilings(context, quota)[key]
+    counted, ceiling = _ceilings(view, quota)[key]
     side, resource = counted
     whole = needs_all_pods(workload)
     label = f"{resource} in limits" if side == "limits" else resource
@@ -98,10 +98,10 @@ def _excess(
     return crowded(workload, f"{number(resource, needed * workload.copies)} {label}; {allows}", ceiling // needed)
 
 
-def omissions(context: Context, workload: Workload, quotas: Sequence[Resource]) -> Iterator[Fault | NotChecked]:
+def omissions(view: ClusterView, workload: Workload, quotas: Sequence[Resource]) -> Iterator[Fault | NotChecked]:
     """Containers that leave out what a quota counts."""
-    for demand in (each for phase in demands(context, workload) for each in phase):
-        if context.cluster.kubernetes >= (1, 34) and _sets_compute(demand.spec):
+    for demand in (each for phase in demands(view, workload) for each in phase):
+        if view.cluster.kubernetes >= (1, 34) and _sets_compute(demand.spec):
             continue  # the pod's own `resources` speak for its containers
         admitted = list_at(demand.spec, "initContainers") + list_at(demand.spec, "containers")
         for (path, written), container in zip(demand.pods.containers(), admitted, strict=True):
@@ -109,15 +109,15 @@ def omissions(context: Context, workload: Workload, quotas: Sequence[Resource]) 
             missing = {
                 counted: quota
                 for quota in quotas
-                for counted, _ in _ceilings(context, quota).values()
+                for counted, _ in _ceilings(view, quota).values()
                 if counted[1] in _COMPULSORY
                 and counted[1] not in map_at(resources, counted[0])
                 and counted[1] not in map_at(resources, "limits")
-                and in_scope(context, quota, demand.spec)
+                and in_scope(view, quota, demand.spec)
             }
             if not missing:
                 continue
-            if not all_in_view(context, "", "LimitRange", workload.namespace):
+            if not all_in_view(view, "", "LimitRange", workload.namespace):
                 yield NotChecked("requests that a quota demands", "a LimitRange that is not in view may supply them")
                 return
             fields = quoted(f"{side}.{resource}" for side, resource in sorted(missing))
@@ -129,15 +129,13 @@ def omissions(context: Context, workload: Workload, quotas: Sequence[Resource]) 
             yield refused(workload, message, help, demand.pods, at)
 
 
-def in_scope(context: Context, quota: Resource, spec: Json) -> bool:
+def in_scope(view: ClusterView, quota: Resource, spec: Json) -> bool:
     """Whether a quota counts this pod."""
     scopes = [{"scopeName": name, "operator": "Exists"} for name in list_at(quota.spec, "scopes")]
-    return all(
-        _meets(context, scope, spec) for scope in scopes + list_at(quota.spec, "scopeSelector", "matchExpressions")
-    )
+    return all(_meets(view, scope, spec) for scope in scopes + list_at(quota.spec, "scopeSelector", "matchExpressions"))
 
 
-def _meets(context: Context, scope: Json, spec: Json) -> bool:
+def _meets(view: ClusterView, scope: Json, spec: Json) -> bool:
     name = str(dig(scope, "scopeName"))
     if name in ("Terminating", "NotTerminating"):
         return (spec.get("activeDeadlineSeconds") is not None) == (name == "Terminating")
@@ -147,10 +145,10 @@ def _meets(context: Context, scope: Json, spec: Json) -> bool:
         return any(each.get(resource) for each in amounts for resource in _COMPULSORY) == (name == "NotBestEffort")
     if name == "PriorityClass":
         classes = (
-            each.name for each in context.all("scheduling.k8s.io", "PriorityClass") if each.body.get("globalDefault")
+            each.name for each in view.all("scheduling.k8s.io", "PriorityClass") if each.body.get("globalDefault")
         )
         priority = spec.get("priorityClassName") or next(classes, None)
-        if not priority and not all_in_view(context, "scheduling.k8s.io", "PriorityClass"):
+        if not priority and not all_in_view(view, "scheduling.k8s.io", "PriorityClass"):
             return False  # one that is not in view may be the default
         requirement = Requirement("class", f"{scope.get('operator')}", tuple(list_at(scope, "values")))
         return requirement.met_by({"class": priority} if priority else {})

@@ -12,17 +12,19 @@ from trainops._predict.katib.fields import TEMPLATE, Complaint, entries, faults_
 from trainops._predict.katib.metrics_collector import collection_complaints
 from trainops._predict.katib.search import search_complaints
 from trainops._predict.katib.webhook import update_complaints, webhook_complaints
-from trainops._predict.model.workload import Target, Workload
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._schema.check import check_object
 from trainops._text import did_you_mean
 
-PredictJob = Callable[[Resource, Target], Workload | None]
+PredictJob = Callable[[Resource, TargetCluster], Workload | None]
 
 # The webhook decodes a batch Job, and no other kind of trial.
 _UNDECODABLE = ("unknown-field", "wrong-type", "invalid-quantity")
 
 
-def predict_experiment(owner: Resource, target: Target, previous: Resource | None, predict: PredictJob) -> Workload:
+def predict_experiment(
+    owner: Resource, target: TargetCluster, previous: Resource | None, predict: PredictJob
+) -> Workload:
     body = owner.body
     outline = list(template.outline_complaints(body))
     updates = update_complaints(body, previous.body) if previous else ()
@@ -45,7 +47,7 @@ def predict_experiment(owner: Resource, target: Target, previous: Resource | Non
     )
 
 
-def find_trial(owner: Resource, target: Target) -> Resource | list[Fault] | None:
+def find_trial(owner: Resource, target: TargetCluster) -> Resource | list[Fault] | None:
     """One trial's job, or why the webhook refuses the template. None if that is in a ConfigMap that we lack."""
     source = template.Source(owner, template.INLINE)
     if wanted := template.config_map_identity(owner.body):
@@ -63,7 +65,7 @@ def find_trial(owner: Resource, target: Target) -> Resource | list[Fault] | None
     return [trial] if isinstance(trial, Fault) else trial
 
 
-def _as_job(trial: Resource, target: Target, predict: PredictJob) -> Workload:
+def _as_job(trial: Resource, target: TargetCluster, predict: PredictJob) -> Workload:
     faults = check_object(target.schemas, trial)
     sound = target.can_predict(trial, faults)
     workload = (predict(trial, target) if sound else None) or Workload(trial, trial)

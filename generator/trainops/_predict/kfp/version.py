@@ -15,7 +15,7 @@ from trainops._predict.apiserver.validation.pods import pod_faults
 from trainops._predict.kfp.graph import components, graph_breaks
 from trainops._predict.kfp.messages import NEWEST_SDK, decode
 from trainops._predict.kfp.tasks import MOST_TASKS, Pod, Task, TooManyTasks, pod_of, tasks_of
-from trainops._predict.model.workload import PodSet, Target, Workload
+from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._text import did_you_mean
 
 _PIPELINE, _PLATFORM = ("spec", "pipelineSpec"), ("spec", "platformSpec")
@@ -28,7 +28,7 @@ _JOB_IN_TEXT = (
 )
 
 
-def predict_version(owner: Resource, target: Target, previous: Resource | None) -> Workload:
+def predict_version(owner: Resource, target: TargetCluster, previous: Resource | None) -> Workload:
     faults = list(_updates(owner, previous)) if previous else []
     read = resource(_decoded(owner, owner.body, faults), cache(lambda: _decoded(owner, owner.trace(), [])))
     faults += _header(read, faults)
@@ -151,7 +151,7 @@ def _bad_amounts(holder: Resource, template: Path) -> Iterator[Fault]:
                 yield Fault(f"`{amount}` is not a quantity", help, holder, (*path, side, name), "invalid-quantity")
 
 
-def _with_pods(workload: Workload, read: Resource, target: Target) -> Workload:
+def _with_pods(workload: Workload, read: Resource, target: TargetCluster) -> Workload:
     def holding(pods: list[tuple[Task, Pod | None]], body: Json) -> Json:
         return {**without(body, "spec"), "tasks": {task.name: pod.template for task, pod in pods if pod}}
 

@@ -18,7 +18,7 @@ from trainops._predict.kueue.cohorts import Key, Quota, cohorts_of, parent_of, q
 from trainops._predict.kueue.flavors import most_telling, objection
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, kueue_object, label_path, local_queue_of
 from trainops._predict.kueue.queues import Problems, lacking, route
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import amount_path, gang_path, taint_path
 from trainops._predict.model.workload import Additions, PodSet, Workload
 from trainops._text import nearest, quoted
@@ -51,38 +51,38 @@ class _Shortfall(NamedTuple):
     one_pod: int
 
 
-def admit(context: Context, workload: Workload) -> Admission:
-    wanted = local_queue_of(context, workload)
+def admit(view: ClusterView, workload: Workload) -> Admission:
+    wanted = local_queue_of(view, workload)
     if wanted is None:
         return Admission(())
-    problems = list(lacking(context, wanted, workload.job, label_path(workload, QUEUE_LABEL), "missing-queue"))
-    local_queue = context.find(wanted)
+    problems = list(lacking(view, wanted, workload.job, label_path(workload, QUEUE_LABEL), "missing-queue"))
+    local_queue = view.find(wanted)
     if local_queue is None:
         return Admission(tuple(problems))
-    on_the_way, queue = route(context, local_queue)
+    on_the_way, queue = route(view, local_queue)
     problems += on_the_way
     if queue is None:
         return Admission(tuple(problems))
-    demands = charges(context, workload)
-    problems += _uncovered(context, queue, demands)
-    quotas = context.remember((quotas_of, queue.identity), lambda: quotas_of(queue))
+    demands = charges(view, workload)
+    problems += _uncovered(view, queue, demands)
+    quotas = view.remember((quotas_of, queue.identity), lambda: quotas_of(queue))
     flavors: dict[str, list[list[Resource]]] = {each.pods.name: [] for each in demands}
     shortfalls: list[Fault | NotChecked] = []
     for group in list_at(queue.spec, "resourceGroups"):
         claims = []
         for demand in demands:
-            if claim := _claim(context, workload, queue, group, demand, problems):
+            if claim := _claim(view, workload, queue, group, demand, problems):
                 flavors[demand.pods.name].append(_large_enough(queue, quotas, claim))
                 claims += [claim] if claim.flavors else []
-        shortfalls += _over_quota(context, workload, queue, quotas, claims)
+        shortfalls += _over_quota(view, workload, queue, quotas, claims)
     # Too many pods exceed every group at once, and that is one cause.
     problems += sorted(shortfalls, key=_gravity)[:1]
     return Admission(tuple(problems), flavors)
 
 
-def flavor_choices(context: Context, workload: Workload, pods: PodSet) -> list[Additions] | None:
+def flavor_choices(view: ClusterView, workload: Workload, pods: PodSet) -> list[Additions] | None:
     """What each choice of flavors adds to the pods. None if that is not known."""
-    flavors = once(context, workload, admit).flavors
+    flavors = once(view, workload, admit).flavors
     choices = list(islice(product(*flavors[pods.name]), _MOST_CHOICES + 1)) if flavors else None
     if choices is None or len(choices) > _MOST_CHOICES:
         return None
@@ -102,12 +102,12 @@ def _gravity(problem: Fault | NotChecked) -> tuple[bool, bool]:
     return problem.outcome is None, "gpu" not in problem.message
 
 
-def _uncovered(context: Context, queue: Resource, demands: Sequence[Demand]) -> Problems:
-    if (context.cluster.kueue_config or {}).get("quotaCheckStrategy") == "IgnoreUndeclared":
+def _uncovered(view: ClusterView, queue: Resource, demands: Sequence[Demand]) -> Problems:
+    if (view.cluster.kueue_config or {}).get("quotaCheckStrategy") == "IgnoreUndeclared":
         return
     covered = {name for group in list_at(queue.spec, "resourceGroups") for name in list_at(group, "coveredResources")}
     uncovered = {name: demand.pods for demand in demands for name in demand.requests if name not in covered}
-    if uncovered and not context.cluster.name:
+    if uncovered and not view.cluster.name:
         yield NotChecked("resources that a queue does not cover", "Kueue's configuration may exclude them")
         return
     for name in scarcest_first(uncovered):
@@ -121,7 +121,7 @@ def _uncovered(context: Context, queue: Resource, demands: Sequence[Demand]) -> 
 
 
 def _claim(
-    context: Context,
+    view: ClusterView,
     workload: Workload,
     queue: Resource,
     group: Json,
@@ -132,8 +132,8 @@ def _claim(
     amounts = {name: costs[name] * pods.size for name in list_at(group, "coveredResources") if name in costs}
     if not amounts:
         return None
-    listed = (context.find(kueue_object("ResourceFlavor", each.get("name"))) for each in list_at(group, "flavors"))
-    judged = [(flavor, objection(context, pods, flavor)) for flavor in listed if flavor]
+    listed = (view.find(kueue_object("ResourceFlavor", each.get("name"))) for each in list_at(group, "flavors"))
+    judged = [(flavor, objection(view, pods, flavor)) for flavor in listed if flavor]
     objections = {flavor.name: each for flavor, each in judged if each}
     if objections and len(objections) == len(judged):
         telling = most_telling(list(objections.values()))
@@ -155,14 +155,14 @@ def _large_enough(queue: Resource, quotas: dict[Key, Quota], claim: _Claim) -> l
 
 
 def _over_quota(
-    context: Context, workload: Workload, queue: Resource, quotas: dict[Key, Quota], claims: Sequence[_Claim]
+    view: ClusterView, workload: Workload, queue: Resource, quotas: dict[Key, Quota], claims: Sequence[_Claim]
 ) -> Problems:
     own = _assign(claims, lambda key: quotas.get(key, Quota()).nominal)
     if own is None:
         return
     beyond: _Shortfall | None = own
     if cohort := parent_of(queue):
-        cohorts = cohorts_of(context)
+        cohorts = cohorts_of(view)
         if cohorts is None:  # lenders are unknown, but the queue's own borrowing limits still hold
             beyond = _assign(
                 claims, lambda key: quotas.get(key, Quota()).reach(quotas.get(key, Quota()).nominal, 10**60)

@@ -10,19 +10,19 @@ from trainops._k8s.requests import Amounts, pod_requests
 from trainops._predict.apiserver.limit_ranger import with_defaults
 from trainops._predict.apiserver.pod_demand import Demand, in_namespace, with_runtime_class
 from trainops._predict.kueue.local_queues import is_job
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 
 
-def charges(context: Context, workload: Workload) -> list[Demand]:
+def charges(view: ClusterView, workload: Workload) -> list[Demand]:
     """Every pod set, with the size that Kueue admits. All are summed, even those that run in turn."""
-    ranges = in_namespace(context, "LimitRange", workload.namespace)
+    ranges = in_namespace(view, "LimitRange", workload.namespace)
     found = []
     for pods in workload.pod_sets:
         if pods.size > 0:
-            spec = with_runtime_class(context, _as_kueue_builds(context, workload, pods))
+            spec = with_runtime_class(view, _as_kueue_builds(view, workload, pods))
             requests = pod_requests(with_defaults(spec, ranges, limits_first=False))
-            amounts = _configured(requests, context.cluster.kueue_config or {})
+            amounts = _configured(requests, view.cluster.kueue_config or {})
             found.append(Demand(pods._replace(size=_least_size(workload, pods)), pods.spec, amounts))
     return found
 
@@ -36,12 +36,12 @@ def _least_size(workload: Workload, pods: PodSet) -> int:
     return max(1, min(pods.size, int(least))) if partial else pods.size
 
 
-def _as_kueue_builds(context: Context, workload: Workload, pods: PodSet) -> Json:
+def _as_kueue_builds(view: ClusterView, workload: Workload, pods: PodSet) -> Json:
     """Kueue before 0.20 builds the pods with Trainer 2.2's code, where `resourcesPerNode` replaces the runtime's
     resources. Beside Trainer 2.3, which merges them, it charges for less than the pods ask."""
     own = map_at(workload.job.spec, "trainer", "resourcesPerNode")
-    kueue, runtime = context.cluster.kueue, workload.runtime
-    if not (own and runtime and kueue and kueue < (0, 20) and context.cluster.trainer >= (2, 3)):
+    kueue, runtime = view.cluster.kueue, workload.runtime
+    if not (own and runtime and kueue and kueue < (0, 20) and view.cluster.trainer >= (2, 3)):
         return pods.spec
     as_node = pods.name == "node" and dig(runtime.spec, "mlPolicy", "mpi", "runLauncherAsNode")
     if runtime.spec.get("mlPolicy") is None or not (pods.step == "trainer" or as_node):

@@ -11,7 +11,7 @@ from trainops._documents.resources import Resource
 from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import nanos
 from trainops._predict.apiserver.pod_demand import all_in_view
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.inventory import Inventory
 
 Key = tuple[str, str]  # a flavor and a resource
@@ -92,15 +92,13 @@ class Cohorts:
 _by_cluster: WeakKeyDictionary[Inventory, Cohorts | None] = WeakKeyDictionary()
 
 
-def cohorts_of(context: Context) -> Cohorts | None:
+def cohorts_of(view: ClusterView) -> Cohorts | None:
     """None unless every possible lender is in view. This reads every overlay that has a queue, so ask only for a job
     that its own queue's quota does not hold."""
-    inventory = context.inventory
+    inventory = view.inventory
     if inventory not in _by_cluster:
-        known = all(all_in_view(context, KUEUE, kind) for kind in ("ClusterQueue", "Cohort"))
-        _by_cluster[inventory] = (
-            Cohorts(context.all(KUEUE, "ClusterQueue"), context.all(KUEUE, "Cohort")) if known else None
-        )
+        known = all(all_in_view(view, KUEUE, kind) for kind in ("ClusterQueue", "Cohort"))
+        _by_cluster[inventory] = Cohorts(view.all(KUEUE, "ClusterQueue"), view.all(KUEUE, "Cohort")) if known else None
     return _by_cluster[inventory]
 
 

@@ -11,7 +11,7 @@ from trainops._k8s.kinds import KUEUE
 from trainops._k8s.scheduling import AFFINITY, affinity_terms, spell_taint, spell_toleration, untolerated
 from trainops._k8s.selectors import selects
 from trainops._predict.kueue.local_queues import kueue_object
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet
 
 _LEVELS = tuple(f"{KUEUE}/podset-{mode}-topology" for mode in ("required", "preferred", "slice-required"))
@@ -25,9 +25,9 @@ class Objection(NamedTuple):
     path: Path | None  # None for a taint, where the fault is something absent
 
 
-def objection(context: Context, pods: PodSet, flavor: Resource) -> Objection | None:
+def objection(view: ClusterView, pods: PodSet, flavor: Resource) -> Objection | None:
     """Labels come first: a taint is worth a word only on a flavor that the pods were meant for."""
-    return _labels(pods, flavor) or _taints(pods, flavor) or _topology(context, pods, flavor)
+    return _labels(pods, flavor) or _taints(pods, flavor) or _topology(view, pods, flavor)
 
 
 def most_telling(objections: Sequence[Objection]) -> Objection:
@@ -60,7 +60,7 @@ def _taints(pods: PodSet, flavor: Resource) -> Objection | None:
     return Objection("no-eligible-flavor", reason, help, None)
 
 
-def _topology(context: Context, pods: PodSet, flavor: Resource) -> Objection | None:
+def _topology(view: ClusterView, pods: PodSet, flavor: Resource) -> Objection | None:
     annotations = map_at(pods.template, "metadata", "annotations")
     name = flavor.spec.get("topologyName")
     for key in (*_LEVELS, _ANY_LEVEL):
@@ -70,7 +70,7 @@ def _topology(context: Context, pods: PodSet, flavor: Resource) -> Objection | N
         if not name:
             help = "drop the annotation, or give the flavor a `topologyName`"
             return Objection("unavailable-topology", "has no topology", help, path)
-        topology = context.find(kueue_object("Topology", name))
+        topology = view.find(kueue_object("Topology", name))
         levels = [dig(level, "nodeLabel") for level in list_at(topology.spec, "levels")] if topology else []
         if key != _ANY_LEVEL and levels and annotations[key] not in levels:
             help = f"name a level of Topology `{name}`: {', '.join(map(str, levels))}"

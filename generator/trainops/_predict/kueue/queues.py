@@ -13,7 +13,7 @@ from trainops._k8s.selectors import requirements_of, selects
 from trainops._predict.kueue.cohorts import parent_field, parent_of
 from trainops._predict.kueue.local_queues import admission_checks, kueue_object
 from trainops._predict.kueue.webhooks import queue_faults
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._text import did_you_mean
 
 Problems = Iterator[Fault | NotChecked]  # each fault names its rule
@@ -27,47 +27,47 @@ class Route(NamedTuple):
     cluster_queue: Resource | None = None  # if it and all its flavors are in view
 
 
-def route(context: Context, local_queue: Resource) -> Route:
+def route(view: ClusterView, local_queue: Resource) -> Route:
     def follow() -> Route:
         wanted = kueue_object("ClusterQueue", local_queue.spec.get("clusterQueue"))
         problems = [
             *_held(local_queue),
-            *lacking(context, wanted, local_queue, ("spec", "clusterQueue"), "missing-queue"),
+            *lacking(view, wanted, local_queue, ("spec", "clusterQueue"), "missing-queue"),
         ]
-        queue = context.find(wanted)
+        queue = view.find(wanted)
         if queue is None:
             return Route(tuple(problems))
-        problems += (*_held(queue), *_inactive(context, queue), *_excluded(context, queue, local_queue))
-        if queue_faults(context, queue):  # its quotas mean nothing until it is mended
+        problems += (*_held(queue), *_inactive(view, queue), *_excluded(view, queue, local_queue))
+        if queue_faults(view, queue):  # its quotas mean nothing until it is mended
             return Route((*problems, NotChecked("admission by Kueue", OUT_OF_VIEW)))
-        in_view = all(context.find(kueue_object("ResourceFlavor", name)) for name, _ in _flavors(queue))
+        in_view = all(view.find(kueue_object("ResourceFlavor", name)) for name, _ in _flavors(queue))
         return Route(tuple(problems), queue if in_view else None)
 
-    followed = routes(context)
+    followed = routes(view)
     if local_queue.identity not in followed:
         followed[local_queue.identity] = follow()
     return followed[local_queue.identity]
 
 
-def routes(context: Context) -> dict[Identity, Route]:
+def routes(view: ClusterView) -> dict[Identity, Route]:
     """Those that this overlay's jobs have taken so far."""
-    return context.remember(routes, dict)
+    return view.remember(routes, dict)
 
 
 def lacking(
-    context: Context, wanted: Identity, subject: Resource, path: Path, rule: str, content: bool = True
+    view: ClusterView, wanted: Identity, subject: Resource, path: Path, rule: str, content: bool = True
 ) -> Problems:
     """`content` says that knowing the object by name is not enough."""
-    exists = context.exists(wanted)
+    exists = view.exists(wanted)
     if exists is False:
         where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
         message = f"there is no {wanted.kind} `{wanted.name}` {where}"
         if rule == "inactive-queue":
             message += ", which stops every queue that needs it"
-        names = context.names(KUEUE, wanted.kind, wanted.namespace)
+        names = view.names(KUEUE, wanted.kind, wanted.namespace)
         help = did_you_mean(wanted.name, names, "add it to an overlay of the cluster, or to its `existing`")
         yield Fault(message, help, subject, path, rule, "stuck")
-    elif exists is None or (content and context.find(wanted) is None):
+    elif exists is None or (content and view.find(wanted) is None):
         yield NotChecked("admission by Kueue", OUT_OF_VIEW)
 
 
@@ -85,21 +85,19 @@ def _flavors(queue: Resource) -> Iterator[tuple[str, Path]]:
             yield flavor.get("name"), ("spec", "resourceGroups", group_index, "flavors", index, "name")
 
 
-def _inactive(context: Context, queue: Resource) -> Problems:
+def _inactive(view: ClusterView, queue: Resource) -> Problems:
     rule = "inactive-queue"
     for name, path in _flavors(queue):
         wanted = kueue_object("ResourceFlavor", name)
-        yield from lacking(context, wanted, queue, path, rule)
-        if (flavor := context.find(wanted)) and (topology := flavor.spec.get("topologyName")):
-            yield from lacking(
-                context, kueue_object("Topology", topology), flavor, ("spec", "topologyName"), rule, False
-            )
+        yield from lacking(view, wanted, queue, path, rule)
+        if (flavor := view.find(wanted)) and (topology := flavor.spec.get("topologyName")):
+            yield from lacking(view, kueue_object("Topology", topology), flavor, ("spec", "topologyName"), rule, False)
     for name, path in admission_checks(queue):
-        yield from lacking(context, kueue_object("AdmissionCheck", name), queue, path, rule, False)
+        yield from lacking(view, kueue_object("AdmissionCheck", name), queue, path, rule, False)
         yield NotChecked(f"admission check {name}", "only its controller knows whether it passes")
     line: dict[str, Resource] = {}
     name = parent_of(queue) or ""
-    while name not in line and (cohort := context.find(kueue_object("Cohort", name))):
+    while name not in line and (cohort := view.find(kueue_object("Cohort", name))):
         line[name], name = cohort, parent_of(cohort) or ""
     if name in line:
         cycle = sorted(list(line)[list(line).index(name) :])  # so that every queue below it reports the same place
@@ -110,7 +108,7 @@ def _inactive(context: Context, queue: Resource) -> Problems:
         )
 
 
-def _excluded(context: Context, queue: Resource, local_queue: Resource) -> Problems:
+def _excluded(view: ClusterView, queue: Resource, local_queue: Resource) -> Problems:
     selector, name = queue.spec.get("namespaceSelector"), local_queue.namespace
     if selector is None:
         message = f"ClusterQueue `{queue.name}` has no `namespaceSelector`, and so admits from no namespace"
@@ -118,7 +116,7 @@ def _excluded(context: Context, queue: Resource, local_queue: Resource) -> Probl
         yield Fault(message, help, queue, ("spec",), "unselected-namespace", "stuck")
         return
     requirements = requirements_of(selector)
-    namespace = context.find(Identity("", "Namespace", "", name)) if requirements else None
+    namespace = view.find(Identity("", "Namespace", "", name)) if requirements else None
     labels = (namespace.labels if namespace else {}) | {_NAME_LABEL: name}
     known = [each for each in requirements if namespace or each.key == _NAME_LABEL]
     if not selects(known, labels):

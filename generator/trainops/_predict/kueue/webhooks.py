@@ -11,12 +11,12 @@ from trainops._k8s import names
 from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import nanos
 from trainops._predict.apiserver.validation.combinators import each, record
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import SELECTOR, label_map
 from trainops._predict.apiserver.validation.syntax import LABEL_VALUE, QUALIFIED
 from trainops._predict.kueue.cohorts import parent_of
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, label_path, queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._text import did_you_mean, quoted
 
@@ -25,9 +25,9 @@ _DEADLINE = f"{KUEUE}/max-exec-time-seconds"
 _MODES = tuple(f"{KUEUE}/podset-{mode}-topology" for mode in ("required", "preferred", "unconstrained"))
 
 
-def queue_faults(context: Context, resource: Resource) -> list[Fault]:
+def queue_faults(view: ClusterView, resource: Resource) -> list[Fault]:
     """Of a ClusterQueue, Cohort or ResourceFlavor."""
-    review = Review(resource, context.cluster.kubernetes, "rejected")
+    review = ValidationContext(resource, view.cluster.kubernetes, "rejected")
     _SPEC(review, resource.spec, ("spec",))
     return review.faults
 
@@ -49,7 +49,7 @@ def job_faults(workload: Workload) -> Iterator[Fault]:
             yield Fault(message, "keep one; those of the runtime and of patches add up", pods.holder, path, on_key=True)
 
 
-def _groups(review: Review, groups: list[Json], path: Path) -> None:
+def _groups(review: ValidationContext, groups: list[Json], path: Path) -> None:
     seen: dict[str, set[str]] = {"resource": set(), "flavor": set()}
 
     def once(what: str, name: str, at: Path) -> None:
@@ -75,7 +75,7 @@ def _groups(review: Review, groups: list[Json], path: Path) -> None:
             review.refuse(path, message, "split the queue", on_key=True)
 
 
-def _quotas(review: Review, quotas: list[Json], covered: list[str], path: Path) -> None:
+def _quotas(review: ValidationContext, quotas: list[Json], covered: list[str], path: Path) -> None:
     listed = [quota["name"] for quota in quotas]
     if stray := next((name for name in listed if name not in covered), None):
         remedy = did_you_mean(stray, covered, "list the same resources here as in `coveredResources`")
@@ -88,7 +88,7 @@ def _quotas(review: Review, quotas: list[Json], covered: list[str], path: Path) 
         _amounts(review, quota, (*path, index))
 
 
-def _amounts(review: Review, quota: Json, path: Path) -> None:
+def _amounts(review: ValidationContext, quota: Json, path: Path) -> None:
     is_queue = review.holder.kind == "ClusterQueue"
     for field in ("nominalQuota", "borrowingLimit", "lendingLimit"):
         if quota.get(field) is None:
@@ -104,7 +104,7 @@ def _amounts(review: Review, quota: Json, path: Path) -> None:
             review.refuse((*path, field), message, "lower it, or remove it to lend all")
 
 
-def _checks_name_own_flavors(review: Review, spec: Json, path: Path) -> None:
+def _checks_name_own_flavors(review: ValidationContext, spec: Json, path: Path) -> None:
     own = [flavor["name"] for group in list_at(spec, "resourceGroups") for flavor in list_at(group, "flavors")]
     where = ("admissionChecksStrategy", "admissionChecks")
     for index, check in enumerate(list_at(spec, *where)):
@@ -115,14 +115,14 @@ def _checks_name_own_flavors(review: Review, spec: Json, path: Path) -> None:
                 review.refuse(at, f"the queue has no flavor `{name}`", remedy)
 
 
-def _distinct_taints(review: Review, taints: list[Json], path: Path) -> None:
+def _distinct_taints(review: ValidationContext, taints: list[Json], path: Path) -> None:
     keys = [(taint["key"], taint["effect"]) for taint in taints]
     for index, (key, effect) in enumerate(keys):
         if (key, effect) in keys[:index]:
             review.refuse((*path, index, "key"), f"the taint `{key}:{effect}` is listed twice", "keep one")
 
 
-def _weight(review: Review, weight: object, path: Path) -> None:
+def _weight(review: ValidationContext, weight: object, path: Path) -> None:
     if nanos(weight) < 0:
         review.refuse(path, "`weight` is negative", "write 0 or more; the default is 1")
 

@@ -11,7 +11,7 @@ from trainops._schema.catalog import Schemas
 
 
 class AdmissionContext(NamedTuple):
-    """The cluster that an object is sent to. The functions are those of a rule's `Context`."""
+    """The cluster that an object is sent to. The functions are those of a rule's `ClusterView`."""
 
     schemas: Schemas
     find: Callable[[Identity], Resource | None]

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Position
 from trainops._predict.model.inventory import Inventory
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._project.model import Cluster, Overlay
 
 T = TypeVar("T")
 
 
-class Context:
+class ClusterView:
     """For loose files `overlay` is None, and so is every fact of `cluster` that was not lent to them."""
 
     def __init__(
@@ -25,9 +25,9 @@ class Context:
         self.resources = resources
         self.inventory = inventory
         self.schemas = inventory.schemas
-        self.target = Target(cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient)
+        self.target = TargetCluster(cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient)
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
-        self.unsound: set[Identity] = set()  # its own objects that break their schema
+        self.schema_invalid: set[Identity] = set()  # its own objects that break their schema
         self.edits: Mapping[Identity, tuple[Position, ...]] = {}  # the patches that hit each of its own objects
         self._own = {each.identity: each for each in resources}
         self._remembered: dict[Any, Any] = {}
@@ -35,7 +35,7 @@ class Context:
     def find(self, identity: Identity) -> Resource | None:
         """An object's content. None if it is absent, known by name alone, or breaks its schema."""
         if identity in self._own:
-            return None if identity in self.unsound else self._own[identity]
+            return None if identity in self.schema_invalid else self._own[identity]
         return self.inventory.find(identity)
 
     def exists(self, identity: Identity) -> bool | None:

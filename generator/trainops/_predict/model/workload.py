@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
 
 
-class Target(NamedTuple):
+class TargetCluster(NamedTuple):
     """The cluster that objects are bound for."""
 
     kubernetes: Version

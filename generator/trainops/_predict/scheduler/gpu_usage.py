@@ -16,7 +16,7 @@ from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import Workload
 
 if TYPE_CHECKING:
-    from trainops._predict.model.cluster_view import Context
+    from trainops._predict.model.cluster_view import ClusterView
 
 __all__ = ["Usage", "gpu_usage", "gpus_of", "queue_of"]
 
@@ -38,14 +38,14 @@ def gpus_of(workload: Workload) -> int:
     return max(held, default=0) * workload.copies
 
 
-def gpu_usage(context: Context, workloads: Iterable[Workload]) -> list[Usage]:
+def gpu_usage(view: ClusterView, workloads: Iterable[Workload]) -> list[Usage]:
     asked: dict[tuple[str, str], list[int]] = {}
     for workload in workloads:
         if workload.is_submitted and (gpus := gpus_of(workload)):
-            queue = local_queue_of(context, workload)
+            queue = local_queue_of(view, workload)
             asked.setdefault((workload.namespace, queue.name if queue else ""), []).append(gpus)
     # Quota that no job in Git uses is still spoken for: notebooks draw on it.
-    idle = [each for each in context.resources if each.kind in ("LocalQueue", "ResourceQuota")]
+    idle = [each for each in view.resources if each.kind in ("LocalQueue", "ResourceQuota")]
     for each in sorted(idle, key=lambda each: each.kind):
         if each.kind == "LocalQueue":
             asked.setdefault((each.namespace, each.name), [])
@@ -53,17 +53,17 @@ def gpu_usage(context: Context, workloads: Iterable[Workload]) -> list[Usage]:
             asked[each.namespace, ""] = []
     usage = []
     for (namespace, name), jobs in sorted(asked.items()):
-        team = context.overlay.name if context.overlay else namespace
-        quotas = [*_namespace_quota(context, namespace), *(_queue_quota(context, namespace, name) if name else ())]
+        team = view.overlay.name if view.overlay else namespace
+        quotas = [*_namespace_quota(view, namespace), *(_queue_quota(view, namespace, name) if name else ())]
         if jobs or quotas:
             usage.append(Usage(team, name, len(jobs), sum(jobs), *min(quotas, default=(None, ""))))
     return usage
 
 
-def _namespace_quota(context: Context, namespace: str) -> list[tuple[int, str]]:
+def _namespace_quota(view: ClusterView, namespace: str) -> list[tuple[int, str]]:
     """A quota with scopes binds only some pods, so it is no ceiling for the team."""
     lowest: Amounts = {}
-    for quota in context.all("", "ResourceQuota", namespace):
+    for quota in view.all("", "ResourceQuota", namespace):
         if not (quota.spec.get("scopes") or quota.spec.get("scopeSelector")):
             for key, value in map_at(quota.spec, "hard").items():
                 if key.startswith("requests.") and is_gpu(name := key.removeprefix("requests.")):
@@ -71,8 +71,8 @@ def _namespace_quota(context: Context, namespace: str) -> list[tuple[int, str]]:
     return [(sum(lowest.values()) // ONE, f"Namespace/{namespace}")] if lowest else []
 
 
-def _queue_quota(context: Context, namespace: str, name: str) -> list[tuple[int, str]]:
-    queue = cluster_queue_of(context, context.find(Identity(KUEUE, "LocalQueue", namespace, name)))
+def _queue_quota(view: ClusterView, namespace: str, name: str) -> list[tuple[int, str]]:
+    queue = cluster_queue_of(view, view.find(Identity(KUEUE, "LocalQueue", namespace, name)))
     nominal = _nominal(queue) if queue else {}
     return [(gpus_in(nominal), queue.title)] if queue and any(map(is_gpu, nominal)) else []
 

@@ -14,7 +14,7 @@ from trainops._k8s.kinds import KUEUE
 from trainops._k8s.scheduling import AFFINITY, spell_taint, spell_toleration
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
 from trainops._predict.kueue.local_queues import local_queue_of, runs_kueue
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import amount_path, crowded, gang_path, stuck, taint_path
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Additions, Workload
@@ -31,11 +31,11 @@ class Placement(NamedTuple):
     gangs: tuple[Fault, ...]
 
 
-def place(context: Context, workload: Workload) -> Placement:
-    nodes = Nodes(context.cluster.node_pools, context.cluster.extended_resource_toleration)
+def place(view: ClusterView, workload: Workload) -> Placement:
+    nodes = Nodes(view.cluster.node_pools, view.cluster.extended_resource_toleration)
     pods: list[Fault | NotChecked] = []
     gangs: list[Fault] = []
-    for phase in demands(context, workload):
+    for phase in demands(view, workload):
         members = []
         for demand in phase:
             if workload.hypothetical and not (demand.requests or demand.spec.keys() & {"nodeSelector", "affinity"}):
@@ -45,7 +45,7 @@ def place(context: Context, workload: Workload) -> Placement:
                 continue
             if demand.spec.get("resourceClaims"):
                 pods.append(NotChecked("devices from resource claims", "node pools do not describe them"))
-            verdicts = [nodes.judge(demand, each) for each in _additions(context, workload, demand)]
+            verdicts = [nodes.judge(demand, each) for each in _additions(view, workload, demand)]
             choices = [[verdict.pool for verdict in each if verdict.step == steps.FITS] for each in verdicts]
             if any(choices):
                 members.append(Member(demand, choices))
@@ -54,29 +54,29 @@ def place(context: Context, workload: Workload) -> Placement:
                     workload, nodes, demand, [verdict for each in verdicts for verdict in each]
                 )
                 pods.append(stuck(workload, message, help, demand.pods, path))
-        if needs_all_pods(workload) and (fault := _too_many(context, workload, members)):
+        if needs_all_pods(workload) and (fault := _too_many(view, workload, members)):
             gangs.append(fault)
     pods += (NotChecked(what, "the node pools do not declare it") for what in sorted(nodes.assumed))
     return Placement(tuple(pods), tuple(gangs))
 
 
-def _additions(context: Context, workload: Workload, demand: Demand) -> list[Additions]:
+def _additions(view: ClusterView, workload: Workload, demand: Demand) -> list[Additions]:
     """What Kueue may add to the pod. Empty if no flavor takes it, which the queue's rules report."""
-    if local_queue_of(context, workload):
+    if local_queue_of(view, workload):
         from trainops._predict.kueue.admit import flavor_choices
 
-        choices = flavor_choices(context, workload, demand.pods)
+        choices = flavor_choices(view, workload, demand.pods)
         return [_ANY_TAINT] if choices is None else choices
-    if workload.hypothetical and runs_kueue(context):
-        return context.remember(_with_any_flavor, lambda: _with_any_flavor(context))
+    if workload.hypothetical and runs_kueue(view):
+        return view.remember(_with_any_flavor, lambda: _with_any_flavor(view))
     return [Additions()]
 
 
-def _with_any_flavor(context: Context) -> list[Additions]:
+def _with_any_flavor(view: ClusterView) -> list[Additions]:
     """A job on a runtime may go to any queue, so every flavor's tolerations count."""
-    if not all_in_view(context, KUEUE, "ResourceFlavor"):
+    if not all_in_view(view, KUEUE, "ResourceFlavor"):
         return [_ANY_TAINT]
-    flavors = context.all(KUEUE, "ResourceFlavor")
+    flavors = view.all(KUEUE, "ResourceFlavor")
     return [Additions(tolerations=tuple(each for flavor in flavors for each in flavor.spec.get("tolerations") or ()))]
 
 
@@ -145,7 +145,7 @@ def _too_large(demand: Demand, verdicts: Sequence[Verdict]) -> tuple[str, str, P
     return f"{needs}; there is none in {spell_pools([verdict.pool for verdict in verdicts])}", help, path
 
 
-def _too_many(context: Context, workload: Workload, members: Sequence[Member]) -> Fault | None:
+def _too_many(view: ClusterView, workload: Workload, members: Sequence[Member]) -> Fault | None:
     if sum(member.demand.pods.size for member in members) < 2:
         return None
     if lack := shortfall(members, 1):
@@ -154,7 +154,7 @@ def _too_many(context: Context, workload: Workload, members: Sequence[Member]) -
         path = gang_path(workload, pods, next(iter(scarcest_first(requests)), "pods"))
         help = "run fewer or smaller pods, or raise the pool's `nodes` in the cluster's file once it can grow"
         return stuck(workload, f"needs {message}", help, pods, path)
-    if workload.copies > 1 and not local_queue_of(context, workload) and (lack := shortfall(members, workload.copies)):
+    if workload.copies > 1 and not local_queue_of(view, workload) and (lack := shortfall(members, workload.copies)):
         most = bisect(range(1, workload.copies), False, key=lambda copies: bool(shortfall(members, copies)))
         return crowded(workload, lack[1], most)
     return None

@@ -9,15 +9,15 @@ from typing import NamedTuple, TypeVar
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Fault, Resource, resource
 from trainops._predict.apiserver.encoding import stored
-from trainops._predict.model.workload import Target
+from trainops._predict.model.workload import TargetCluster
 from trainops._predict.trainer.downstream import Aftermath, aftermath, pod_group_faults
-from trainops._predict.trainer.jobset_builder import Draft, Runtime
+from trainops._predict.trainer.jobset_builder import JobSetBuilder, Runtime
 from trainops._predict.trainer.objects import build
 from trainops._schema.catalog import Schemas
 from trainops._schema.defaults import with_defaults
 
 T = TypeVar("T")
-Judge = Callable[[Draft, Resource, Target], Aftermath]
+FindingCollector = Callable[[JobSetBuilder, Resource, TargetCluster], Aftermath]
 
 _MOST_RUNTIMES = 512
 # A fleet has thousands of jobs on a few runtimes. Each entry holds its body, which keeps that id its own.
@@ -73,19 +73,19 @@ def prepared(original: Resource, schemas: Schemas) -> Runtime:
     return _runtimes[key][1]
 
 
-def reconcile(draft: Draft, target: Target, judge: Judge = aftermath) -> Reconciled:
+def reconcile(builder: JobSetBuilder, target: TargetCluster, judge: FindingCollector = aftermath) -> Reconciled:
     """Uses the draft up."""
-    job, runtime, release = draft.job, draft.runtime, draft.release
-    bodies, failures = build(draft)
+    job, runtime, release = builder.job, builder.runtime, builder.release
+    bodies, failures = build(builder)
     if failures:
         return Reconciled((), failures)
-    replay = once(lambda: build(Draft(job, runtime, release, traced=True)).objects)
+    replay = once(lambda: build(JobSetBuilder(job, runtime, release, traced=True)).objects)
 
     def trace(index: int) -> Json:
         return replay()[index]
 
     objects = tuple(resource(body, partial(trace, index)) for index, body in enumerate(bodies))
-    of_jobset, of_jobs = judge(draft, objects[0], target)
+    of_jobset, of_jobs = judge(builder, objects[0], target)
     if not any(fault.outcome for fault in of_jobs):  # a negative count would be reported twice
         of_jobs += pod_group_faults(objects, target)
     return Reconciled(objects, of_jobset + of_jobs, not any(fault.outcome for fault in of_jobset))

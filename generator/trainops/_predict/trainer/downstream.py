@@ -12,8 +12,8 @@ from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.validation.jobs import job_faults
 from trainops._predict.jobset.defaults import claim_names, claim_templates, replicated_jobs
 from trainops._predict.jobset.webhook import LABEL_LENGTH, NameLimit, name_faults, webhook_faults
-from trainops._predict.model.workload import Target
-from trainops._predict.trainer.jobset_builder import NODE, Draft
+from trainops._predict.model.workload import TargetCluster
+from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder
 from trainops._predict.trainer.plugins.common import PORT
 from trainops._predict.trainer.webhook import unknown_containers, unknown_jobs
 from trainops._schema.check import check_object
@@ -28,16 +28,16 @@ class Aftermath(NamedTuple):
     of_jobs: list[Fault]
 
 
-def aftermath(draft: Draft, jobset: Resource, target: Target) -> Aftermath:
+def aftermath(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> Aftermath:
     """Where Kubernetes would report the symptoms of one mistake in a TrainJob, this reports the mistake."""
     jobs = replicated_jobs(jobset)
     explained: list[Path] = []  # parts of the JobSet that already have their finding
     of_jobset, of_jobs = [], []
     places = {job["name"]: ("spec", "replicatedJobs", index) for index, job in enumerate(jobs)}
-    for name, fault in unknown_jobs(draft):
+    for name, fault in unknown_jobs(builder):
         explained.append(places[name])
         of_jobset.append(fault)
-    for (job, field, name), fault in unknown_containers(draft):
+    for (job, field, name), fault in unknown_containers(builder):
         path = (*places[job], *POD_SPEC, field)
         index, container = next(each for each in enumerate(list_at(jobset.body, *path)) if each[1].get("name") == name)
         if not container.get("image"):
@@ -45,16 +45,18 @@ def aftermath(draft: Draft, jobset: Resource, target: Target) -> Aftermath:
             others = enumerate(list_at(jobset.body, *path[:-1], _OTHER_LIST[field]))
             explained += ((*path[:-1], _OTHER_LIST[field], at, "name") for at, each in others if each["name"] == name)
             of_jobs.append(fault)
-    for fault in _port_faults(draft, jobset):
+    for fault in _port_faults(builder, jobset):
         explained.append(fault.path[:-2])
         of_jobset.append(fault)
     limits, volume = [], None
-    if draft.framework == "flux" and draft.step(NODE):
+    if builder.framework == "flux" and builder.step(NODE):
         from trainops._predict.trainer.plugins.flux import SCRIPTS_SUFFIX
 
         limits = [NameLimit(LABEL_LENGTH - len(SCRIPTS_SUFFIX), f"the volume `<name>{SCRIPTS_SUFFIX}`", ())]
-        volume = draft.named(SCRIPTS_SUFFIX)
-    where = "with this runtime" if "name" in draft.job.body["metadata"] else "with this runtime, random suffix included"
+        volume = builder.named(SCRIPTS_SUFFIX)
+    where = (
+        "with this runtime" if "name" in builder.job.body["metadata"] else "with this runtime, random suffix included"
+    )
     of_jobset += name_faults(jobset, where, limits)
 
     def is_news(fault: Fault) -> bool:
@@ -72,17 +74,17 @@ def aftermath(draft: Draft, jobset: Resource, target: Target) -> Aftermath:
     if late := list(filter(is_news, child_faults(jobset, target))):
         from trainops._predict.trainer.causes import at_their_causes
 
-        of_jobs += at_their_causes(draft, late, lambda other: list(child_faults(other, target)))
+        of_jobs += at_their_causes(builder, late, lambda other: list(child_faults(other, target)))
     return Aftermath(of_jobset, of_jobs)
 
 
-def runtime_aftermath(draft: Draft, jobset: Resource, target: Target) -> Aftermath:
+def runtime_aftermath(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> Aftermath:
     """For a job that adds nothing to its runtime. Teams copy runtimes, so many of these differ only in namespace."""
     try:
         content = marshal.dumps((jobset.spec, without(jobset.body["metadata"], "namespace")), 2)
     except ValueError:  # it holds traced values
-        return aftermath(draft, jobset, target)
-    key = (content, draft.framework, target.kubernetes, target.trainer, target.schemas)
+        return aftermath(builder, jobset, target)
+    key = (content, builder.framework, target.kubernetes, target.trainer, target.schemas)
     if key in _faultless:
         return Aftermath([], [])
     asked: list[Identity] = []
@@ -91,7 +93,7 @@ def runtime_aftermath(draft: Draft, jobset: Resource, target: Target) -> Afterma
         asked.append(identity)
         return target.find(identity)
 
-    found = aftermath(draft, jobset, target._replace(find=find))
+    found = aftermath(builder, jobset, target._replace(find=find))
     if not any(found) and not asked:
         if len(_faultless) >= _MOST_REMEMBERED:
             _faultless.clear()
@@ -99,17 +101,17 @@ def runtime_aftermath(draft: Draft, jobset: Resource, target: Target) -> Afterma
     return found
 
 
-def pod_group_faults(objects: tuple[Resource, ...], target: Target) -> Iterator[Fault]:
+def pod_group_faults(objects: tuple[Resource, ...], target: TargetCluster) -> Iterator[Fault]:
     for group in objects:
         for fault in check_object(target.schemas, group) if group.kind == "PodGroup" else ():
             if fault.outcome:
                 yield fault._replace(message=f"in the PodGroup that Trainer makes, {fault.message}", outcome="stuck")
 
 
-def _port_faults(draft: Draft, jobset: Resource) -> Iterator[Fault]:
+def _port_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
     """Trainer merges a container's ports into themselves, and takes two for the same if name or number is."""
-    fields = ("containers", "initContainers") if draft.release.rewrites_init_ports else ("containers",)
-    for step in draft.steps:
+    fields = ("containers", "initContainers") if builder.release.rewrites_init_ports else ("containers",)
+    for step in builder.steps:
         for field in fields:
             for index, container in enumerate(step.pod.get(field, ())):
                 if len(ports := container.get("ports", ())) > 1 and (clash := _port_clash(ports)):
@@ -135,7 +137,7 @@ def _port_clash(ports: list[Json]) -> tuple[int, str, str, str] | None:
     return None
 
 
-def child_faults(jobset: Resource, target: Target) -> Iterator[Fault]:
+def child_faults(jobset: Resource, target: TargetCluster) -> Iterator[Fault]:
     """The faults of the Jobs, Pods and claims of a JobSet that has its defaults."""
     volumes = claim_names(jobset)
     for index, job in enumerate(replicated_jobs(jobset)):
@@ -164,7 +166,7 @@ def _claim(jobset: Resource, path: Path) -> Resource:
     return resource(of(jobset.body), lambda: of(jobset.trace()))
 
 
-def existing_claim_faults(jobset: Resource, target: Target) -> Iterator[Fault]:
+def existing_claim_faults(jobset: Resource, target: TargetCluster) -> Iterator[Fault]:
     for (policy, index, _), name in zip(claim_templates(jobset), claim_names(jobset), strict=True):
         claim = Identity("", "PersistentVolumeClaim", jobset.namespace, f"{name}-{jobset.name}")
         at = ("spec", "volumeClaimPolicies", policy)

@@ -31,7 +31,7 @@ class Runtime(NamedTuple):
     template: Callable[[bool], Json]  # its `spec.template` as stored; traced, if asked
 
 
-class Step:
+class ReplicatedJob:
     """One replicated job. `pod` is the step's own copy of the pod spec, and so is what `container` returns."""
 
     def __init__(self, index: int, job: Json) -> None:
@@ -57,7 +57,7 @@ class Step:
         return self._copies[field, name]
 
 
-class Draft:
+class JobSetBuilder:
     """A TrainJob laid over its runtime, with the patches merged."""
 
     def __init__(self, job: Resource, runtime: Runtime, release: Release, traced: bool = False) -> None:
@@ -78,8 +78,8 @@ class Draft:
         self.framework = next((key for key in self.ml_policy or () if key in FRAMEWORKS), "")
         self.policy: Json = map_at(self.ml_policy, self.framework)
         self.template = patched(runtime.template(traced), self.spec, release)
-        self.steps = [Step(*each) for each in enumerate(self.template["spec"].get("replicatedJobs", ()))]
-        self.leader = next((step for step in self.steps if step.ancestor == "trainer"), None)
+        self.steps = [ReplicatedJob(*each) for each in enumerate(self.template["spec"].get("replicatedJobs", ()))]
+        self.trainer_job = next((step for step in self.steps if step.ancestor == "trainer"), None)
         for step in self.steps:
             if step.ancestor == "trainer" and self.ml_policy is not None:
                 step.count = whole(self.ml_policy.get("numNodes", 1))
@@ -93,19 +93,19 @@ class Draft:
     def merged(self) -> Resource:
         """The patched template, as the subject of a fault that may lie in the runtime or in a patch."""
         job, runtime, release = self.job, self.runtime, self.release
-        return job._replace(body=self.template, trace=lambda: Draft(job, runtime, release, True).template)
+        return job._replace(body=self.template, trace=lambda: JobSetBuilder(job, runtime, release, True).template)
 
-    def step(self, name: str) -> Step | None:
+    def step(self, name: str) -> ReplicatedJob | None:
         return next((step for step in self.steps if step.name == name), None)
 
     def trainer_container(self) -> Json | None:
-        return self.leader.container(NODE) if self.leader else None
+        return self.trainer_job.container(NODE) if self.trainer_job else None
 
     def take_node_count(self) -> int:
         """Give the trainer job the TrainJob's `numNodes`, if it has one. Returns the count that results."""
-        if self.leader and self.nodes is not None:
-            self.leader.count = override(self.leader.count, self.nodes)
-        return self.leader.count if self.leader else 1
+        if self.trainer_job and self.nodes is not None:
+            self.trainer_job.count = override(self.trainer_job.count, self.nodes)
+        return self.trainer_job.count if self.trainer_job else 1
 
     def sizing(self) -> Json:
         """The resources that process counts go by: the job's alone, or else the runtime's."""

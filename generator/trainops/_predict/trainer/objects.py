@@ -13,15 +13,15 @@ from trainops._documents.resources import Fault
 from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.encoding import job_env, quantities
 from trainops._predict.jobset.defaults import API_VERSION, with_jobset_defaults
-from trainops._predict.trainer.jobset_builder import NODE, Draft, Step, credited, upsert
+from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder, ReplicatedJob, credited, upsert
 from trainops._predict.trainer.plugins.common import add_job_env
 
 INITIALIZERS = {"dataset-initializer": "dataset", "model-initializer": "model"}
 
 
 class Framework(Protocol):
-    def refusals(self, draft: Draft) -> Iterable[Fault]: ...
-    def apply(self, draft: Draft) -> Iterable[Fault]: ...
+    def refusals(self, builder: JobSetBuilder) -> Iterable[Fault]: ...
+    def apply(self, builder: JobSetBuilder) -> Iterable[Fault]: ...
 
 
 class Built(NamedTuple):
@@ -29,8 +29,8 @@ class Built(NamedTuple):
     failures: list[Fault]
 
 
-def framework_of(draft: Draft) -> Framework:
-    return _framework(f"{draft.framework or 'plain'}")
+def framework_of(builder: JobSetBuilder) -> Framework:
+    return _framework(f"{builder.framework or 'plain'}")
 
 
 @cache
@@ -38,36 +38,38 @@ def _framework(name: str) -> Framework:
     return cast(Framework, import_module(f"trainops._predict.trainer.plugins.{name}"))
 
 
-def build(draft: Draft) -> Built:
+def build(builder: JobSetBuilder) -> Built:
     """Uses the draft up."""
-    failures = list(framework_of(draft).apply(draft))
+    failures = list(framework_of(builder).apply(builder))
     if failures:
         return Built([], failures)
-    for step in draft.steps:
+    for step in builder.steps:
         if step.ancestor in INITIALIZERS:
-            _set_initializer(draft, step, step.ancestor)
+            _set_initializer(builder, step, step.ancestor)
         elif step.ancestor == "trainer":
-            _set_trainer(draft, step)
-        if step.ancestor == "trainer" or _is_worker_like_launcher(draft, step):
-            add_job_env(draft, step.container(NODE) if draft.has_trainer else None)
-            if "resourcesPerNode" in draft.trainer:
-                _set_resources(draft, step)
+            _set_trainer(builder, step)
+        if step.ancestor == "trainer" or _is_worker_like_launcher(builder, step):
+            add_job_env(builder, step.container(NODE) if builder.has_trainer else None)
+            if "resourcesPerNode" in builder.trainer:
+                _set_resources(builder, step)
     groups: list[Json] = []
     pod_metadata: Json = {}
-    if draft.gang_policy is not None:
+    if builder.gang_policy is not None:
         from trainops._predict.trainer.plugins import gang_scheduling as gangs
 
-        groups = list(gangs.pod_groups(draft, [_pod_for_gang(draft, step) for step in draft.steps]))
-        pod_metadata = gangs.pod_metadata(draft)
-    return Built([_jobset(draft, pod_metadata), *groups, *draft.extras], [])
+        groups = list(gangs.pod_groups(builder, [_pod_for_gang(builder, step) for step in builder.steps]))
+        pod_metadata = gangs.pod_metadata(builder)
+    return Built([_jobset(builder, pod_metadata), *groups, *builder.extras], [])
 
 
-def _is_worker_like_launcher(draft: Draft, step: Step) -> bool:
-    return step.name == NODE and draft.release.mpi_workers_follow_job and bool(draft.policy.get("runLauncherAsNode"))
+def _is_worker_like_launcher(builder: JobSetBuilder, step: ReplicatedJob) -> bool:
+    return (
+        step.name == NODE and builder.release.mpi_workers_follow_job and bool(builder.policy.get("runLauncherAsNode"))
+    )
 
 
-def _set_initializer(draft: Draft, step: Step, ancestor: str) -> None:
-    settings = map_at(draft.spec, "initializer", INITIALIZERS[ancestor])
+def _set_initializer(builder: JobSetBuilder, step: ReplicatedJob, ancestor: str) -> None:
+    settings = map_at(builder.spec, "initializer", INITIALIZERS[ancestor])
     if not settings or (container := step.container(ancestor)) is None:
         return
     if "storageUri" in settings:
@@ -79,30 +81,30 @@ def _set_initializer(draft: Draft, step: Step, ancestor: str) -> None:
         container["envFrom"] = [*container.get("envFrom", ()), source]
 
 
-def _set_trainer(draft: Draft, step: Step) -> None:
-    if draft.leader and draft.release.trainer_jobs_share_count:
-        step.count = draft.leader.count
-    if not draft.has_trainer or (container := step.container(NODE)) is None:
+def _set_trainer(builder: JobSetBuilder, step: ReplicatedJob) -> None:
+    if builder.trainer_job and builder.release.trainer_jobs_share_count:
+        step.count = builder.trainer_job.count
+    if not builder.has_trainer or (container := step.container(NODE)) is None:
         return
-    if "image" in draft.trainer:
-        assign(container, key_in(draft.trainer, "image"), draft.trainer["image"])
-    for field, words in (("command", draft.command), ("args", draft.args)):
+    if "image" in builder.trainer:
+        assign(container, key_in(builder.trainer, "image"), builder.trainer["image"])
+    for field, words in (("command", builder.command), ("args", builder.args)):
         if words:
-            assign(container, key_in(draft.trainer, field), words)
+            assign(container, key_in(builder.trainer, field), words)
         elif words is not None:
             container.pop(field, None)
 
 
-def _set_resources(draft: Draft, step: Step) -> None:
+def _set_resources(builder: JobSetBuilder, step: ReplicatedJob) -> None:
     container = step.container(NODE)
-    written = draft.trainer["resourcesPerNode"]
+    written = builder.trainer["resourcesPerNode"]
     asked = {side: quantities(amounts) for side, amounts in written.items() if side in ("limits", "requests")}
     if container is None:
         return
-    if not draft.release.merges_resources:
+    if not builder.release.merges_resources:
         if asked:
-            assign(container, derive("resources", key_in(draft.trainer, "resourcesPerNode")), asked)
-    elif draft.ml_policy is not None:
+            assign(container, derive("resources", key_in(builder.trainer, "resourcesPerNode")), asked)
+    elif builder.ml_policy is not None:
         resources = without(container.get("resources", {}), "claims")
         for side, amounts in asked.items():
             merged = dict(resources.get(side, ()))
@@ -113,13 +115,13 @@ def _set_resources(draft: Draft, step: Step) -> None:
         container["resources"] = resources
 
 
-def _pod_for_gang(draft: Draft, step: Step) -> Json:
+def _pod_for_gang(builder: JobSetBuilder, step: ReplicatedJob) -> Json:
     """Older releases add up a gang's requests before `resourcesPerNode` has reached some or all of its pods."""
-    if draft.release.merges_resources:
+    if builder.release.merges_resources:
         return step.pod
     pod = map_at(step.job, *POD_SPEC)
-    resources = draft.trainer.get("resourcesPerNode")
-    counted = draft.release.gang_counts_job_resources and step.ancestor == "trainer" and draft.ml_policy is not None
+    resources = builder.trainer.get("resourcesPerNode")
+    counted = builder.release.gang_counts_job_resources and step.ancestor == "trainer" and builder.ml_policy is not None
     if resources is None or not counted:
         return pod
     containers = [
@@ -128,21 +130,21 @@ def _pod_for_gang(draft: Draft, step: Step) -> Json:
     return {**pod, "containers": containers}
 
 
-def _jobset(draft: Draft, pod_metadata: Json) -> Json:
-    spec = dict(draft.template["spec"])
-    if draft.steps:
-        spec["replicatedJobs"] = [_replicated_job(draft, step, pod_metadata) for step in draft.steps]
+def _jobset(builder: JobSetBuilder, pod_metadata: Json) -> Json:
+    spec = dict(builder.template["spec"])
+    if builder.steps:
+        spec["replicatedJobs"] = [_replicated_job(builder, step, pod_metadata) for step in builder.steps]
     spec.pop("suspend", None)
-    spec[key_in(draft.spec, "suspend")] = draft.spec.get("suspend", False)
-    metadata = draft.metadata() | draft.template["metadata"]
+    spec[key_in(builder.spec, "suspend")] = builder.spec.get("suspend", False)
+    metadata = builder.metadata() | builder.template["metadata"]
     return with_jobset_defaults({"apiVersion": API_VERSION, "kind": "JobSet", "metadata": metadata, "spec": spec})
 
 
-def _replicated_job(draft: Draft, step: Step, pod_metadata: Json) -> Json:
+def _replicated_job(builder: JobSetBuilder, step: ReplicatedJob, pod_metadata: Json) -> Json:
     job = dict(step.job)
     if job.setdefault("replicas", 1) != 1 and (step.ancestor == "trainer" or step.ancestor in INITIALIZERS):
         assign(job, "replicas", derive(1, step.ancestor))
-    if draft.release.has_job_groups:
+    if builder.release.has_job_groups:
         job.setdefault("groupName", "default")
     template = job["template"] = dict(job.get("template", ()))
     template.setdefault("metadata", {})

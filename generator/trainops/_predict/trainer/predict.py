@@ -11,11 +11,11 @@ from trainops._documents.resources import Fault, Identity, Resource, resource
 from trainops._predict.jobset.defaults import pod_sets, with_jobset_defaults
 from trainops._predict.jobset.webhook import name_faults, webhook_faults
 from trainops._predict.model.releases import Release, release
-from trainops._predict.model.workload import PodSet, Target, Workload
+from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._predict.trainer import webhook as admission
 from trainops._predict.trainer.controller import Reconciled, after, defaulted, once, prepared, reconcile
 from trainops._predict.trainer.downstream import child_faults, existing_claim_faults, runtime_aftermath
-from trainops._predict.trainer.jobset_builder import NODE, Draft, Runtime
+from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder, Runtime
 from trainops._predict.trainer.webhook import CLUSTER_RUNTIME, GROUP, NAMESPACED_RUNTIME, RUNTIME_KINDS
 from trainops._schema.check import check_object
 from trainops._schema.metadata import name_of
@@ -40,7 +40,7 @@ def runtime_identity(job: Resource) -> Identity | None:
     return Identity(GROUP, kind, job.namespace if kind == NAMESPACED_RUNTIME else "", name)
 
 
-def predict_trainjob(job: Resource, target: Target, previous: Previous | None = None) -> Workload:
+def predict_trainjob(job: Resource, target: TargetCluster, previous: Previous | None = None) -> Workload:
     """The objects and pods are those of a new job even with `previous`, which bears only on the faults."""
     owner, job, trainer = job, defaulted(job, target.schemas), release(target.trainer)
     identity = runtime_identity(job)
@@ -54,13 +54,13 @@ def predict_trainjob(job: Resource, target: Target, previous: Previous | None = 
         faults += patch_refusals(job, history.job, history.state, trainer)
     if runtime is None:
         return Workload(owner, job, faults=tuple(faults))
-    draft = Draft(job, runtime, trainer)
-    faults += admission.refusals(draft)
+    builder = JobSetBuilder(job, runtime, trainer)
+    faults += admission.refusals(builder)
     warnings = tuple(admission.deprecation(job, runtime.resource, trainer))
     if faults:
         return Workload(owner, job, runtime.resource, faults=(*faults, *warnings))
-    fresh = reconcile(draft, target)
-    pods = _intended_pods(draft, fresh.objects[0]) if fresh.objects else ()
+    fresh = reconcile(builder, target)
+    pods = _intended_pods(builder, fresh.objects[0]) if fresh.objects else ()
     if _is_run_elsewhere(job, trainer):
         faults = [fault._replace(outcome=None) for fault in fresh.faults]
         return Workload(owner, job, runtime.resource, (), pods, (*faults, *warnings), built=True)
@@ -68,9 +68,9 @@ def predict_trainjob(job: Resource, target: Target, previous: Previous | None = 
     return Workload(owner, job, runtime.resource, fresh.objects, pods, (*faults, *warnings), built=bool(fresh.objects))
 
 
-def _intended_pods(draft: Draft, jobset: Resource) -> tuple[PodSet, ...]:
+def _intended_pods(builder: JobSetBuilder, jobset: Resource) -> tuple[PodSet, ...]:
     """A patch that misspells a job's name adds a job. That has its finding, and its pods would only give more."""
-    mistaken = {name for name, _ in admission.unknown_jobs(draft)}
+    mistaken = {name for name, _ in admission.unknown_jobs(builder)}
     return tuple(pods for pods in pod_sets(jobset) if pods.name not in mistaken)
 
 
@@ -84,11 +84,11 @@ class _History(NamedTuple):
     state: Reconciled | None
 
 
-def _fits_schema(earlier: Resource, target: Target) -> bool:
+def _fits_schema(earlier: Resource, target: TargetCluster) -> bool:
     return target.can_predict(earlier, [fault for fault in check_object(target.schemas, earlier) if fault.outcome])
 
 
-def _history(previous: Previous, current: Runtime | None, target: Target) -> _History | None:
+def _history(previous: Previous, current: Runtime | None, target: TargetCluster) -> _History | None:
     """None if the earlier job cannot have reached the cluster."""
     if not _fits_schema(previous.job, target):
         return None
@@ -100,24 +100,24 @@ def _history(previous: Previous, current: Runtime | None, target: Target) -> _Hi
     runtime = prepared(earlier, target.schemas) if earlier and _fits_schema(earlier, target) else current
     if runtime is None:
         return _History(job, None, None)
-    draft = Draft(job, runtime, trainer)
-    if any(admission.refusals(draft)):
+    builder = JobSetBuilder(job, runtime, trainer)
+    if any(admission.refusals(builder)):
         return None
-    return _History(job, runtime, Reconciled((), []) if _is_run_elsewhere(job, trainer) else reconcile(draft, target))
+    return _History(job, runtime, Reconciled((), []) if _is_run_elsewhere(job, trainer) else reconcile(builder, target))
 
 
-def _update_faults(job: Resource, history: _History, fresh: Reconciled, target: Target) -> list[Fault]:
+def _update_faults(job: Resource, history: _History, fresh: Reconciled, target: TargetCluster) -> list[Fault]:
     from trainops._predict.trainer.updates import as_update
 
     if history.state is None or history.runtime is None:
         return fresh.faults
     rebuilt, trainer = fresh, release(target.trainer)
     if trainer.snapshots_runtime:
-        rebuilt = reconcile(Draft(job, history.runtime, trainer), target)
+        rebuilt = reconcile(JobSetBuilder(job, history.runtime, trainer), target)
     return as_update(job, history.job, history.state, rebuilt, fresh)
 
 
-def predict_runtime(runtime: Resource, target: Target, previous: Resource | None = None) -> Workload:
+def predict_runtime(runtime: Resource, target: TargetCluster, previous: Resource | None = None) -> Workload:
     """Only the runtime's own refusals have an outcome: nothing is stuck until there is a job."""
     ready, trainer = prepared(runtime, target.schemas), release(target.trainer)
     body = _sdk_job(ready.resource.body)
@@ -128,9 +128,9 @@ def predict_runtime(runtime: Resource, target: Target, previous: Resource | None
         faults = [each._replace(help=f"{each.help} ({unchecked})", outcome=None, severity="warning") for each in faults]
     if any(fault.outcome for fault in faults):
         return Workload(runtime, job, ready.resource, faults=tuple(faults), hypothetical=True)
-    draft = Draft(job, ready, trainer)
-    refusals = list(admission.refusals(draft))
-    result = Reconciled((), refusals) if refusals else reconcile(draft, target, runtime_aftermath)
+    builder = JobSetBuilder(job, ready, trainer)
+    refusals = list(admission.refusals(builder))
+    result = Reconciled((), refusals) if refusals else reconcile(builder, target, runtime_aftermath)
     pods = pod_sets(result.objects[0]) if result.objects else ()
     faults += _of_any_job(result.faults)
     return Workload(runtime, job, ready.resource, result.objects, pods, tuple(faults), hypothetical=True)
@@ -161,7 +161,7 @@ def _of_any_job(faults: list[Fault]) -> Iterator[Fault]:
         yield fault._replace(outcome=None, severity="warning" if is_repairable else fault.severity)
 
 
-def predict_jobset(jobset: Resource, target: Target, previous: Resource | None = None) -> Workload:
+def predict_jobset(jobset: Resource, target: TargetCluster, previous: Resource | None = None) -> Workload:
     """A JobSet that a person wrote, as the JobSet that the cluster's Trainer installs would judge it."""
     own = _jobset_with_defaults(jobset, target)
     refusals = [*webhook_faults(own), *name_faults(own, "in this JobSet"), *_unfit_name(own)]
@@ -177,7 +177,7 @@ def predict_jobset(jobset: Resource, target: Target, previous: Resource | None =
     return Workload(jobset, own, pod_sets=pod_sets(own), faults=(*faults, *child_faults(own, target)), built=True)
 
 
-def _jobset_with_defaults(jobset: Resource, target: Target) -> Resource:
+def _jobset_with_defaults(jobset: Resource, target: TargetCluster) -> Resource:
     return after(defaulted(jobset, target.schemas), with_jobset_defaults)
 
 

@@ -11,7 +11,7 @@ from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._predict.apiserver.encoding import nulled_fields
 from trainops._predict.jobset.webhook import null_fault, owned_path_problem
 from trainops._predict.model.releases import Release
-from trainops._predict.trainer.jobset_builder import NODE, Draft
+from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder
 from trainops._predict.trainer.objects import INITIALIZERS, framework_of
 from trainops._predict.trainer.patches import JobPatch, job_patches
 from trainops._text import comma_quoted, did_you_mean
@@ -94,63 +94,63 @@ def _pod_patch_refusals(job: Resource, patch: JobPatch, release: Release) -> Ite
             yield null_fault(job, (*patch.pod_path, *path), field)._replace(outcome="rejected")
 
 
-def refusals(draft: Draft) -> Iterator[Fault]:
+def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     """What is wrong with a TrainJob on its runtime."""
-    if "initializer" in draft.spec:
-        yield from _initializer_refusals(draft)
-    if not draft.release.patches_add_jobs:
-        yield from (fault._replace(outcome="rejected") for _, fault in unknown_jobs(draft))
-    yield from framework_of(draft).refusals(draft)
-    if draft.gang_policy:
+    if "initializer" in builder.spec:
+        yield from _initializer_refusals(builder)
+    if not builder.release.patches_add_jobs:
+        yield from (fault._replace(outcome="rejected") for _, fault in unknown_jobs(builder))
+    yield from framework_of(builder).refusals(builder)
+    if builder.gang_policy:
         from trainops._predict.trainer.plugins import gang_scheduling as gangs
 
-        yield from gangs.refusals(draft)
+        yield from gangs.refusals(builder)
 
 
-def _initializer_refusals(draft: Draft) -> Iterator[Fault]:
+def _initializer_refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     for name, key in INITIALIZERS.items():
-        if key not in draft.spec["initializer"]:
+        if key not in builder.spec["initializer"]:
             continue
-        step = draft.step(name)
+        step = builder.step(name)
         if step is None:
             lack = f"a job named `{name}`"
         elif name not in step.names() + step.names("initContainers"):
             lack = f"a container named `{name}` in the job of that name"
-        elif draft.release.checks_initializer_mount and not _mounts(step.container(name), "initializer"):
+        elif builder.release.checks_initializer_mount and not _mounts(step.container(name), "initializer"):
             lack = f"a mount named `initializer` in the container `{name}`"
         else:
             continue
-        message = f"`initializer.{key}` needs {lack}, and the runtime `{draft.runtime.resource.name}` has none"
+        message = f"`initializer.{key}` needs {lack}, and the runtime `{builder.runtime.resource.name}` has none"
         remedy = f"use a runtime that has one, or remove `{key}`"
-        yield draft.refusal("missing-initializer", message, remedy, "initializer", key)._replace(on_key=True)
+        yield builder.refusal("missing-initializer", message, remedy, "initializer", key)._replace(on_key=True)
 
 
 def _mounts(container: Json | None, volume: str) -> bool:
     return any(mount.get("name") == volume for mount in list_at(container, "volumeMounts"))
 
 
-def _runtime_jobs(draft: Draft) -> dict[str, Json]:
-    return {job["name"]: job for job in list_at(draft.runtime.template(False), "spec", "replicatedJobs")}
+def _runtime_jobs(builder: JobSetBuilder) -> dict[str, Json]:
+    return {job["name"]: job for job in list_at(builder.runtime.template(False), "spec", "replicatedJobs")}
 
 
-def unknown_jobs(draft: Draft) -> Iterator[tuple[str, Fault]]:
+def unknown_jobs(builder: JobSetBuilder) -> Iterator[tuple[str, Fault]]:
     """Each job that a patch names and the runtime lacks."""
-    if not draft.spec.get(draft.release.patch_field):
+    if not builder.spec.get(builder.release.patch_field):
         return
-    jobs = _runtime_jobs(draft)
-    for patch in job_patches(draft.spec, draft.release.patch_field):
+    jobs = _runtime_jobs(builder)
+    for patch in job_patches(builder.spec, builder.release.patch_field):
         if patch.name not in jobs:
-            message = f"the runtime `{draft.runtime.resource.name}` has no job `{patch.name}` to patch"
+            message = f"the runtime `{builder.runtime.resource.name}` has no job `{patch.name}` to patch"
             remedy = did_you_mean(patch.name, jobs, f"its jobs are {comma_quoted(jobs)}")
-            yield patch.name, Fault(message, remedy, draft.job, patch.name_path, "unknown-patch-target", "stuck")
+            yield patch.name, Fault(message, remedy, builder.job, patch.name_path, "unknown-patch-target", "stuck")
 
 
-def unknown_containers(draft: Draft) -> Iterator[tuple[tuple[str, str, str], Fault]]:
+def unknown_containers(builder: JobSetBuilder) -> Iterator[tuple[tuple[str, str, str], Fault]]:
     """Each container that a patch adds by naming it: its job, list and name. Trainer lets these through."""
-    if not draft.spec.get(draft.release.patch_field):
+    if not builder.spec.get(builder.release.patch_field):
         return
-    jobs = _runtime_jobs(draft)
-    for patch in job_patches(draft.spec, draft.release.patch_field):
+    jobs = _runtime_jobs(builder)
+    for patch in job_patches(builder.spec, builder.release.patch_field):
         for field, other in (("containers", "initContainers"), ("initContainers", "containers")):
             for index, container in enumerate(patch.pod.get(field, ()) if patch.name in jobs else ()):
                 known = [each["name"] for each in list_at(jobs[patch.name], *POD_SPEC, field)]
@@ -165,4 +165,7 @@ def unknown_containers(draft: Draft) -> Iterator[tuple[tuple[str, str, str], Fau
                 if any(each["name"] == name for each in list_at(jobs[patch.name], *POD_SPEC, other)):
                     remedy = f"patch it under `{other}`"
                 at = (*patch.pod_path, field, index, "name")
-                yield (patch.name, field, name), Fault(message, remedy, draft.job, at, "unknown-patch-target", "stuck")
+                yield (
+                    (patch.name, field, name),
+                    Fault(message, remedy, builder.job, at, "unknown-patch-target", "stuck"),
+                )

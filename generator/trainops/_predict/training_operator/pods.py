@@ -8,7 +8,7 @@ from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, dig, list_at, map_at, put
 from trainops._documents.resources import Resource, resource
 from trainops._predict.apiserver.validation.pods import pod_faults
-from trainops._predict.model.workload import PodSet, Target, Workload
+from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._predict.training_operator.environment import operator_env
 from trainops._predict.training_operator.roles import Job, Role, read_job
 from trainops._predict.training_operator.webhook import admission_faults
@@ -18,7 +18,7 @@ LABEL = "training.kubeflow.org/"
 SSH_DAEMON = ("/usr/sbin/sshd", "-De")
 
 
-def predict_v1_job(owner: Resource, target: Target) -> Workload:
+def predict_v1_job(owner: Resource, target: TargetCluster) -> Workload:
     kind = target.schemas.kind(owner.body["apiVersion"], owner.kind)
 
     def read(body: Json) -> Job:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._project.waves import ANNOTATION, sync_wave
 from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, annotation_path, listed
@@ -26,7 +26,7 @@ _APPLICATION_OPTIONS = (
 
 
 @rule("object", kinds=("TrainJob",))
-def job_before_runtime(context: Context, job: Resource) -> Results:
+def job_before_runtime(view: ClusterView, job: Resource) -> Results:
     """Argo CD applies a TrainJob before the runtime that it needs.
 
     Trainer refuses a job whose runtime does not exist yet, and the sync ends before it reaches the runtime's wave. By
@@ -68,15 +68,13 @@ def job_before_runtime(context: Context, job: Resource) -> Results:
     ```
     """
     wanted = runtime_identity(job)
-    runtime = context.find(wanted) if wanted else None
+    runtime = view.find(wanted) if wanted else None
     if runtime is None or (ANNOTATION not in job.annotations and ANNOTATION not in runtime.annotations):
         return
-    if not any(each.identity == wanted for each in context.resources):
+    if not any(each.identity == wanted for each in view.resources):
         return
     # Loose files are not given our default waves.
-    ours, theirs = (
-        sync_wave(each) if context.overlay or ANNOTATION in each.annotations else 0 for each in (job, runtime)
-    )
+    ours, theirs = (sync_wave(each) if view.overlay or ANNOTATION in each.annotations else 0 for each in (job, runtime))
     subject = job if ANNOTATION in job.annotations else runtime
     help = "give the runtime a lower wave than its jobs"
     if ours < theirs:
@@ -88,7 +86,7 @@ def job_before_runtime(context: Context, job: Resource) -> Results:
 
 
 @rule("object", "warning")
-def ignored_sync_annotation(context: Context, resource: Resource) -> Results:
+def ignored_sync_annotation(view: ClusterView, resource: Resource) -> Results:
     """Argo CD cannot make sense of a sync option or a wave, and says nothing.
 
     Options are free text and case-sensitive, so `prune=false` protects nothing. A wave that is not a whole number
@@ -128,7 +126,7 @@ def ignored_sync_annotation(context: Context, resource: Resource) -> Results:
 
 
 @rule("object")
-def too_large_to_apply(context: Context, resource: Resource) -> Results:
+def too_large_to_apply(view: ClusterView, resource: Resource) -> Results:
     """An object of over 256 KiB is switched to client-side apply, which cannot store it.
 
     Client-side apply copies the object into an annotation, and annotations may hold 262,144 bytes. Each of Trainer's
@@ -172,7 +170,7 @@ def too_large_to_apply(context: Context, resource: Resource) -> Results:
         may_be_large = resource.kind in ("CustomResourceDefinition", "ConfigMap")
         if not may_be_large or "ServerSideApply=true" in options:
             return
-        if context.overlay is None or context.overlay.argocd.repo_url:
+        if view.overlay is None or view.overlay.argocd.repo_url:
             return
     if "Replace=true" in options or "Skip" in listed(resource, HOOK):
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.kinds import KUEUE
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._rules.rule import Results, rule
 
 _PRIORITY = f"{KUEUE}/priority-class"
@@ -13,7 +13,7 @@ _HELP = "undo the edit, or give the job a new name"
 
 
 @rule("update", "warning", kinds=("TrainJob", "JobSet", "Job", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob"))
-def requeued_job(context: Context, job: Resource, previous: Resource) -> Results:
+def requeued_job(view: ClusterView, job: Resource, previous: Resource) -> Results:
     """A job that exists already gets another queue, or gains or loses a priority class.
 
     Kueue refuses a new queue or a first priority class while the job runs, and every later sync then fails. Whether it
@@ -63,7 +63,7 @@ def requeued_job(context: Context, job: Resource, previous: Resource) -> Results
     spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
     ```
     """
-    if not runs_kueue(context):
+    if not runs_kueue(view):
         return
     old, new, at = previous.labels, job.labels, ("metadata", "labels")
     # Without a label, a job goes to the queue `default` if its namespace has one.

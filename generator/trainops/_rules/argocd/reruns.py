@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.paths import Path, dig
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, annotation_path, listed
 from trainops._rules.rule import Results, rule
@@ -16,7 +16,7 @@ _HELM_PHASES = ("pre-install", "pre-upgrade", "post-install", "post-upgrade")
 
 
 @rule("object", kinds=("TrainJob",))
-def rerun_on_sync(context: Context, job: Resource) -> Results:
+def rerun_on_sync(view: ClusterView, job: Resource) -> Results:
     """A TrainJob's annotations make Argo CD create it anew, or overwrite it, when it syncs.
 
     `Force=true` with `Replace=true` deletes the job and starts the training again: an error. A hook is run at every
@@ -61,7 +61,7 @@ def rerun_on_sync(context: Context, job: Resource) -> Results:
 
 
 @rule("workload", "warning", kinds=("TrainJob", "JobSet", "Job"))
-def rerun_after_ttl(context: Context, workload: Workload) -> Results:
+def rerun_after_ttl(view: ClusterView, workload: Workload) -> Results:
     """`ttlSecondsAfterFinished` deletes a finished job, which is then created and run again.
 
     Trainer makes a TrainJob's JobSet anew once it is gone: for failed jobs in every release, and before 2.2 for
@@ -104,9 +104,9 @@ def rerun_after_ttl(context: Context, workload: Workload) -> Results:
         return
     help = "remove it, and take finished jobs out of Git"
     if workload.job.kind == "TrainJob":
-        which = "failed" if context.cluster.trainer >= (2, 2) else "completed or failed"
-        message = f"when this deletes the JobSet of a {which} job, Trainer {context.cluster.trainer} runs it again"
+        which = "failed" if view.cluster.trainer >= (2, 2) else "completed or failed"
+        message = f"when this deletes the JobSet of a {which} job, Trainer {view.cluster.trainer} runs it again"
         yield Fault(message, help, holder, _TTL, on_key=True)
-    elif context.overlay and owner.kind == holder.kind and owner.annotations.keys().isdisjoint((HOOK, _HELM_HOOK)):
+    elif view.overlay and owner.kind == holder.kind and owner.annotations.keys().isdisjoint((HOOK, _HELM_HOOK)):
         message = f"when this deletes the finished {owner.kind}, Argo CD's next sync runs it again"
         yield Fault(message, help, holder, _TTL, on_key=True)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault
 from trainops._predict.kueue.local_queues import runs_kueue
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results
 
 
-def problems(context: Context, workload: Workload, rule: str, unchecked: bool = False) -> Results:
+def problems(view: ClusterView, workload: Workload, rule: str, unchecked: bool = False) -> Results:
     """`unchecked` adds what could not be checked, which one rule reports for all."""
-    if workload.hypothetical or not runs_kueue(context):
+    if workload.hypothetical or not runs_kueue(view):
         return
     from trainops._predict.apiserver.pod_demand import once
     from trainops._predict.kueue.admit import admit
 
-    for problem in once(context, workload, admit).problems:
+    for problem in once(view, workload, admit).problems:
         if problem.rule == rule if isinstance(problem, Fault) else unchecked:
             yield problem

@@ -11,7 +11,7 @@ from trainops._findings import Finding
 from trainops._k8s.kinds import KUEUE
 from trainops._k8s.versions import Version
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, local_queue_of, queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -28,7 +28,7 @@ _DROPPED = {"value": "", "readOnly": False}
 
 
 @rule("workload", kinds=("TrainJob",))
-def incompatible_kueue(context: Context, workload: Workload) -> Results:
+def incompatible_kueue(view: ClusterView, workload: Workload) -> Results:
     """The cluster's Kueue cannot start a TrainJob of the cluster's Trainer.
 
     Kueue starts a job by writing the flavor's labels and tolerations into it, and each release writes to one field:
@@ -71,7 +71,7 @@ def incompatible_kueue(context: Context, workload: Workload) -> Results:
     kueue: "0.19"
     ```
     """
-    kueue, trainer = context.cluster.kueue, context.cluster.trainer
+    kueue, trainer = view.cluster.kueue, view.cluster.trainer
     if kueue is None or not workload.is_submitted:
         return
     writes = next((each for each in _WRITES if kueue >= each[0]), None)
@@ -83,21 +83,21 @@ def incompatible_kueue(context: Context, workload: Workload) -> Results:
         return
     _, field, needed = writes
     has = release(trainer).patch_field
-    if (field == has and trainer >= needed) or not local_queue_of(context, workload):
+    if (field == has and trainer >= needed) or not local_queue_of(view, workload):
         return
     if field == has:
         message = f"Kueue {kueue} needs Trainer {needed[0]}.{needed[1]}, and the cluster has {trainer}"
     else:
         message = f"Kueue {kueue} starts a TrainJob by writing to `{field}`, and Trainer {trainer} has `{has}` instead"
     help = f"use Kueue {_kueues_for(trainer)} with this Trainer, or Trainer {needed[0]}.{needed[1]} with this Kueue"
-    if at := context.cluster.positions.get("kueue"):
+    if at := view.cluster.positions.get("kueue"):
         yield Finding("", message, help, at, outcome="stuck", field="kueue")
     else:
         yield Fault(message, help, workload.job, ("metadata", "labels", QUEUE_LABEL), outcome="stuck")
 
 
 @rule("workload", kinds=("TrainJob",))
-def reserved_patch_manager(context: Context, workload: Workload) -> Results:
+def reserved_patch_manager(view: ClusterView, workload: Workload) -> Results:
     """A queued TrainJob has a `runtimePatches` entry under Kueue's own manager name.
 
     That entry is Kueue's: it fills it when it admits the job and empties it on eviction, so what you wrote there is
@@ -143,7 +143,7 @@ def reserved_patch_manager(context: Context, workload: Workload) -> Results:
       runtimePatches: [{manager: example.com/team}]
     ```
     """
-    if _is_queued(context, workload):
+    if _is_queued(view, workload):
         for index, patch in enumerate(list_at(workload.job.spec, "runtimePatches")):
             if patch.get("manager") == _MANAGER:
                 help = "remove the entry, or give it a manager name of your own"
@@ -152,7 +152,7 @@ def reserved_patch_manager(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=("TrainJob",))
-def queued_job_sets_suspend(context: Context, workload: Workload) -> Results:
+def queued_job_sets_suspend(view: ClusterView, workload: Workload) -> Results:
     """A queued TrainJob states `suspend`, which is Kueue's to set.
 
     Kueue suspends the job when it is created and resumes it on admission. With a value in Git, Argo CD sees a
@@ -198,12 +198,12 @@ def queued_job_sets_suspend(context: Context, workload: Workload) -> Results:
     ```
     """
     owner = workload.owner
-    if owner.kind == "TrainJob" and "suspend" in owner.spec and _is_queued(context, workload):
+    if owner.kind == "TrainJob" and "suspend" in owner.spec and _is_queued(view, workload):
         yield Fault("Kueue sets `suspend` on a queued job", "leave it out", owner, ("spec", "suspend"), on_key=True)
 
 
 @rule("workload", "warning", kinds=("TrainJob",))
-def queued_job_empty_value(context: Context, workload: Workload) -> Results:
+def queued_job_empty_value(view: ClusterView, workload: Workload) -> Results:
     """A queued TrainJob spells out an empty value that Kueue may drop, after which it cannot be resumed.
 
     Kueue up to 0.19.1 writes the job back without `value: ""` and `readOnly: false`. Trainer 2.2 and later see that as
@@ -252,8 +252,8 @@ def queued_job_empty_value(context: Context, workload: Workload) -> Results:
       trainer: {env: [{name: HTTP_PROXY}]}
     ```
     """
-    kueue = context.cluster.kueue
-    if kueue and kueue < (0, 20) and context.cluster.trainer >= (2, 2) and local_queue_of(context, workload):
+    kueue = view.cluster.kueue
+    if kueue and kueue < (0, 20) and view.cluster.trainer >= (2, 2) and local_queue_of(view, workload):
         for part in ("trainer", "initializer", "runtimePatches"):
             for path in _empty_values(workload.job.spec.get(part), ("spec", part)):
                 message = f"Kueue may drop this `{path[-1]}`, and Trainer then refuses to resume the job"
@@ -270,9 +270,9 @@ def _kueues_for(trainer: Version) -> str:
     return f"0.{first}" if first == last else f"0.{first} to 0.{last}"
 
 
-def _is_queued(context: Context, workload: Workload) -> bool:
+def _is_queued(view: ClusterView, workload: Workload) -> bool:
     """Loose files say so only by the label."""
-    return bool(local_queue_of(context, workload) or (not context.cluster.name and queue_of(workload)))
+    return bool(local_queue_of(view, workload) or (not view.cluster.name and queue_of(workload)))
 
 
 def _empty_values(value: Any, path: Path) -> Iterator[Path]:

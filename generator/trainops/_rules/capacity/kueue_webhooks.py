@@ -5,13 +5,13 @@ from __future__ import annotations
 from trainops._documents.resources import Resource
 from trainops._k8s.kinds import KUEUE
 from trainops._predict.kueue.local_queues import local_queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
 
 @rule("object", kinds=("ClusterQueue", "Cohort", "ResourceFlavor"))
-def invalid_queue(context: Context, resource: Resource) -> Results:
+def invalid_queue(view: ClusterView, resource: Resource) -> Results:
     """Kueue's webhook refuses a ClusterQueue, Cohort or ResourceFlavor.
 
     Each flavor lists its group's `coveredResources`, in the same order, and a resource or a flavor is in one group
@@ -50,11 +50,11 @@ def invalid_queue(context: Context, resource: Resource) -> Results:
     if resource.group == KUEUE:
         from trainops._predict.kueue.webhooks import queue_faults
 
-        yield from queue_faults(context, resource)
+        yield from queue_faults(view, resource)
 
 
 @rule("workload")
-def invalid_queued_job(context: Context, workload: Workload) -> Results:
+def invalid_queued_job(view: ClusterView, workload: Workload) -> Results:
     """Kueue's webhook refuses a job for one of Kueue's own labels or annotations.
 
     The queue's name must be one that a LocalQueue can have, and `kueue.x-k8s.io/max-exec-time-seconds` a whole number
@@ -102,7 +102,7 @@ def invalid_queued_job(context: Context, workload: Workload) -> Results:
       trainer: {}
     ```
     """
-    if local_queue_of(context, workload):
+    if local_queue_of(view, workload):
         from trainops._predict.kueue.webhooks import job_faults
 
         # A trial, or a CronJob's Job, is refused only when its controller submits it.

@@ -6,7 +6,7 @@ from trainops._documents.paths import map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
 from trainops._predict.kueue.local_queues import local_queue_of, runs_here
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
@@ -14,7 +14,7 @@ _ON_PODS = ("requests.cpu", "requests.memory", "limits.cpu", "limits.memory", "c
 
 
 @rule("workload")
-def exceeds_resource_quota(context: Context, workload: Workload) -> Results:
+def exceeds_resource_quota(view: ClusterView, workload: Workload) -> Results:
     """A job needs more than its namespace's ResourceQuota allows, even with nothing else running.
 
     The API server refuses the pods that go over, and those that got in wait for them for good. LimitRange defaults
@@ -55,17 +55,17 @@ def exceeds_resource_quota(context: Context, workload: Workload) -> Results:
     """
     if not workload.is_submitted:
         return
-    if quotas := _binding(context, workload, "ResourceQuota"):
+    if quotas := _binding(view, workload, "ResourceQuota"):
         from trainops._predict.apiserver.resource_quota import excesses
 
-        yield from excesses(context, workload, quotas, queued=local_queue_of(context, workload) is not None)
-    if workload.pod_sets and context.inventory.complete:
+        yield from excesses(view, workload, quotas, queued=local_queue_of(view, workload) is not None)
+    if workload.pod_sets and view.inventory.complete:
         namespace = workload.namespace
-        yield from context.remember((_unseen, namespace), lambda: _unseen(context, namespace))
+        yield from view.remember((_unseen, namespace), lambda: _unseen(view, namespace))
 
 
 @rule("workload")
-def unset_quota_resource(context: Context, workload: Workload) -> Results:
+def unset_quota_resource(view: ClusterView, workload: Workload) -> Results:
     """A ResourceQuota counts CPU or memory, and a container does not say how much it needs.
 
     The API server refuses every such pod, and only the Job's events tell. This holds for init containers, sidecars
@@ -102,14 +102,14 @@ def unset_quota_resource(context: Context, workload: Workload) -> Results:
       trainer: {resourcesPerNode: {requests: {cpu: 8, memory: 64Gi}}}
     ```
     """
-    if workload.is_submitted and (quotas := _binding(context, workload, "ResourceQuota")):
+    if workload.is_submitted and (quotas := _binding(view, workload, "ResourceQuota")):
         from trainops._predict.apiserver.resource_quota import omissions
 
-        yield from omissions(context, workload, quotas)
+        yield from omissions(view, workload, quotas)
 
 
 @rule("workload")
-def outside_limit_range(context: Context, workload: Workload) -> Results:
+def outside_limit_range(view: ClusterView, workload: Workload) -> Results:
     """A container or pod is outside its namespace's LimitRange.
 
     The API server refuses the pod, and Kueue never admits its job. Defaults apply first, and `max` is the default
@@ -147,18 +147,18 @@ def outside_limit_range(context: Context, workload: Workload) -> Results:
       trainer: {resourcesPerNode: {requests: {memory: 64Gi}, limits: {memory: 64Gi}}}
     ```
     """
-    if ranges := _binding(context, workload, "LimitRange"):
+    if ranges := _binding(view, workload, "LimitRange"):
         from trainops._predict.apiserver.limit_ranger import breaches
         from trainops._predict.apiserver.pod_demand import demands
         from trainops._predict.model.edit_paths import refused
 
-        for demand in (each for phase in demands(context, workload) for each in phase):
+        for demand in (each for phase in demands(view, workload) for each in phase):
             for message, help, path in breaches(demand.pods, demand.spec, ranges):
                 yield refused(workload, message, help, demand.pods, path)
 
 
 @rule("overlay")
-def exceeds_object_quota(context: Context) -> Results:
+def exceeds_object_quota(view: ClusterView) -> Results:
     """An overlay holds more objects of a kind, or claims more storage, than a ResourceQuota allows.
 
     The API server refuses the one that goes over, and the sync fails. Finished TrainJobs still count towards
@@ -191,17 +191,17 @@ def exceeds_object_quota(context: Context) -> Results:
     spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 500Gi}}}
     ```
     """
-    for namespace in sorted({each.namespace for each in context.resources}):
-        for quota in context.all("", "ResourceQuota", namespace):
+    for namespace in sorted({each.namespace for each in view.resources}):
+        for quota in view.all("", "ResourceQuota", namespace):
             keys = [key for key in map_at(quota.spec, "hard") if key not in _ON_PODS and not key.endswith("/gpu")]
             if keys and not (quota.spec.get("scopes") or quota.spec.get("scopeSelector")):
                 from trainops._predict.apiserver.object_quota import object_excesses
 
-                yield from object_excesses(context, quota, keys)
+                yield from object_excesses(view, quota, keys)
 
 
 @rule("object", "warning", kinds=("ResourceQuota",))
-def ineffective_quota(context: Context, quota: Resource) -> Results:
+def ineffective_quota(view: ClusterView, quota: Resource) -> Results:
     """A ResourceQuota names a device in a form that the API server accepts and never enforces.
 
     GPUs and other extended resources count only under `requests.`, even for pods that set just a limit.
@@ -232,16 +232,16 @@ def ineffective_quota(context: Context, quota: Resource) -> Results:
                 yield Fault(f"`{key}` limits nothing", f"write `{enforced}`", quota, ("spec", "hard", key), on_key=True)
 
 
-def _unseen(context: Context, namespace: str) -> list[NotChecked]:
-    kinds = [kind for kind in ("ResourceQuota", "LimitRange") if not context.sees_all("", kind, namespace)]
+def _unseen(view: ClusterView, namespace: str) -> list[NotChecked]:
+    kinds = [kind for kind in ("ResourceQuota", "LimitRange") if not view.sees_all("", kind, namespace)]
     return [NotChecked(f"a {kind} in {namespace}", "it is known by name alone, or has errors") for kind in kinds]
 
 
-def _binding(context: Context, workload: Workload, kind: str) -> list[Resource]:
+def _binding(view: ClusterView, workload: Workload, kind: str) -> list[Resource]:
     """The objects of this kind that the workload's pods answer to."""
     namespace = workload.namespace
-    if not (namespace and context.inventory.identities("", kind, namespace) and runs_here(context, workload)):
+    if not (namespace and view.inventory.identities("", kind, namespace) and runs_here(view, workload)):
         return []
     from trainops._predict.apiserver.pod_demand import in_namespace
 
-    return in_namespace(context, kind, namespace)
+    return in_namespace(view, kind, namespace)

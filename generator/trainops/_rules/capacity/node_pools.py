@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._findings import NotChecked
 from trainops._predict.kueue.local_queues import runs_here
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
@@ -13,7 +13,7 @@ _NO_CLUSTER = NotChecked("fit on nodes, quotas and queues", "loose files have no
 
 
 @rule("workload")
-def unschedulable_pod(context: Context, workload: Workload) -> Results:
+def unschedulable_pod(view: ClusterView, workload: Workload) -> Results:
     """No node pool can take a pod, even with its nodes empty.
 
     The pod stays Pending for good. A pool must match the node selector and the required node affinity, be large
@@ -53,21 +53,21 @@ def unschedulable_pod(context: Context, workload: Workload) -> Results:
       trainer: {numNodes: 2, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    if not context.cluster.node_pools:
+    if not view.cluster.node_pools:
         if workload.pod_sets:
-            yield _NO_POOLS if context.cluster.name else _NO_CLUSTER
-    elif not runs_here(context, workload):
+            yield _NO_POOLS if view.cluster.name else _NO_CLUSTER
+    elif not runs_here(view, workload):
         if workload.pod_sets:
             yield NotChecked("fit and references of MultiKueue jobs", "their pods run on another cluster")
     elif workload.job.kind != "DaemonSet":  # which asks for no node in particular
         from trainops._predict.apiserver.pod_demand import once
         from trainops._predict.scheduler.placement import place
 
-        yield from once(context, workload, place).pods
+        yield from once(view, workload, place).pods
 
 
 @rule("workload")
-def gang_too_large(context: Context, workload: Workload) -> Results:
+def gang_too_large(view: ClusterView, workload: Workload) -> Results:
     """The node pools cannot hold all of a job's pods at once.
 
     Some pods start and keep their GPUs while they wait for the rest, which never come. Each pool counts at its full
@@ -105,8 +105,8 @@ def gang_too_large(context: Context, workload: Workload) -> Results:
       trainer: {numNodes: 4, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    if context.cluster.node_pools and runs_here(context, workload):
+    if view.cluster.node_pools and runs_here(view, workload):
         from trainops._predict.apiserver.pod_demand import once
         from trainops._predict.scheduler.placement import place
 
-        yield from once(context, workload, place).gangs
+        yield from once(view, workload, place).gangs

@@ -6,7 +6,7 @@ from trainops._documents.resources import Identity
 from trainops._findings import NotChecked
 from trainops._k8s.versions import parse_version
 from trainops._predict.kueue.local_queues import runs_here
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
@@ -15,7 +15,7 @@ _OLDEST_STANDARD = (1, 25)
 
 
 @rule("workload")
-def pod_security_violation(context: Context, workload: Workload) -> Results:
+def pod_security_violation(view: ClusterView, workload: Workload) -> Results:
     """A pod breaks the Pod Security level that its namespace enforces.
 
     The job is admitted, the API server refuses each of its pods, and only the Job's events tell. `baseline` forbids
@@ -65,9 +65,9 @@ def pod_security_violation(context: Context, workload: Workload) -> Results:
       trainer: {command: [torchrun, train.py]}
     ```
     """
-    namespace = context.find(Identity("", "Namespace", "", workload.namespace))
+    namespace = view.find(Identity("", "Namespace", "", workload.namespace))
     level = namespace and namespace.labels.get(_ENFORCE)
-    if not (namespace and level in ("baseline", "restricted") and runs_here(context, workload)):
+    if not (namespace and level in ("baseline", "restricted") and runs_here(view, workload)):
         return
     from trainops._predict.apiserver.pod_security import breaches
     from trainops._predict.model.edit_paths import refused
@@ -76,7 +76,7 @@ def pod_security_violation(context: Context, workload: Workload) -> Results:
     if pinned and pinned < _OLDEST_STANDARD:
         yield NotChecked(f"Pod Security in {namespace.name}", f"it is pinned to the standard of {pinned}")
         return
-    version = min(pinned or context.cluster.kubernetes, context.cluster.kubernetes)
+    version = min(pinned or view.cluster.kubernetes, view.cluster.kubernetes)
     for pods in workload.pod_sets:
         for what, path in breaches(pods.template, f"{level}", version):
             message = f"the namespace enforces the Pod Security level `{level}`, which {what}"

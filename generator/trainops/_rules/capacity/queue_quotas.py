@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.capacity._kueue import problems
 from trainops._rules.rule import Results, rule
 
 
 @rule("workload")
-def exceeds_queue_quota(context: Context, workload: Workload) -> Results:
+def exceeds_queue_quota(view: ClusterView, workload: Workload) -> Results:
     """A job needs more than its ClusterQueue can ever give it.
 
     Kueue keeps it suspended, and under StrictFIFO it blocks every job behind it. The ceiling is the queue's nominal
@@ -63,11 +63,11 @@ def exceeds_queue_quota(context: Context, workload: Workload) -> Results:
       trainer: {numNodes: 3, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    return problems(context, workload, "exceeds-queue-quota")
+    return problems(view, workload, "exceeds-queue-quota")
 
 
 @rule("workload", "warning")
-def needs_borrowing(context: Context, workload: Workload) -> Results:
+def needs_borrowing(view: ClusterView, workload: Workload) -> Results:
     """A job is larger than its ClusterQueue's own quota, and fits only by borrowing from the cohort.
 
     It starts only while other queues leave their quota idle, and if they reclaim it, the job is preempted.
@@ -129,11 +129,11 @@ def needs_borrowing(context: Context, workload: Workload) -> Results:
       trainer: {numNodes: 2, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    return problems(context, workload, "needs-borrowing")
+    return problems(view, workload, "needs-borrowing")
 
 
 @rule("workload")
-def uncovered_resource(context: Context, workload: Workload) -> Results:
+def uncovered_resource(view: ClusterView, workload: Workload) -> Results:
     """A job asks for a resource that its ClusterQueue has no quota for.
 
     Kueue admits only a job whose every request is covered: `memory`, `ephemeral-storage` and RDMA devices as much as
@@ -186,11 +186,11 @@ def uncovered_resource(context: Context, workload: Workload) -> Results:
       trainer: {resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
     ```
     """
-    return problems(context, workload, "uncovered-resource")
+    return problems(view, workload, "uncovered-resource")
 
 
 @rule("workload")
-def no_eligible_flavor(context: Context, workload: Workload) -> Results:
+def no_eligible_flavor(view: ClusterView, workload: Workload) -> Results:
     """No flavor of a job's ClusterQueue agrees with its node selector, affinity and tolerations.
 
     Kueue compares only the labels that a flavor defines. A flavor's `nodeTaints` must be tolerated by the pods, or by
@@ -243,11 +243,11 @@ def no_eligible_flavor(context: Context, workload: Workload) -> Results:
       tolerations: [{key: reserved, operator: Exists}]
     ```
     """
-    return problems(context, workload, "no-eligible-flavor")
+    return problems(view, workload, "no-eligible-flavor")
 
 
 @rule("workload")
-def unavailable_topology(context: Context, workload: Workload) -> Results:
+def unavailable_topology(view: ClusterView, workload: Workload) -> Results:
     """A job's pods ask for a topology that no flavor of their ClusterQueue has.
 
     The annotations `kueue.x-k8s.io/podset-required-topology` and its like need a flavor with a `topologyName`, and
@@ -323,4 +323,4 @@ def unavailable_topology(context: Context, workload: Workload) -> Results:
                       spec: {template: {metadata: {annotations: {kueue.x-k8s.io/podset-required-topology: rack}}}}
     ```
     """
-    return problems(context, workload, "unavailable-topology")
+    return problems(view, workload, "unavailable-topology")

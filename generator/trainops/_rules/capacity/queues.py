@@ -7,14 +7,14 @@ from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import KUEUE
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, is_queueable, local_queue_of, queue_of, runs_kueue
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.capacity._kueue import problems
 from trainops._rules.rule import Results, rule
 
 
 @rule("workload")
-def missing_queue(context: Context, workload: Workload) -> Results:
+def missing_queue(view: ClusterView, workload: Workload) -> Results:
     """A job's LocalQueue, or the ClusterQueue behind it, is not on the cluster.
 
     Kueue accepts the job and keeps it suspended. A job without the label `kueue.x-k8s.io/queue-name` goes to its
@@ -63,14 +63,14 @@ def missing_queue(context: Context, workload: Workload) -> Results:
       trainer: {}
     ```
     """
-    if not runs_kueue(context):
-        if queue_of(workload) and context.cluster.name:
+    if not runs_kueue(view):
+        if queue_of(workload) and view.cluster.name:
             yield NotChecked("admission by Kueue", "the cluster's file names no `kueue` release")
-    elif local_queue_of(context, workload):
-        yield from problems(context, workload, "missing-queue", unchecked=True)
+    elif local_queue_of(view, workload):
+        yield from problems(view, workload, "missing-queue", unchecked=True)
     elif (
-        dig(context.cluster.kueue_config, "manageJobsWithoutQueueName")
-        and is_queueable(context, workload)
+        dig(view.cluster.kueue_config, "manageJobsWithoutQueueName")
+        and is_queueable(view, workload)
         and is_job(workload)
     ):
         message = "the job names no queue, and this cluster's Kueue suspends every job until a queue admits it"
@@ -79,7 +79,7 @@ def missing_queue(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload")
-def inactive_queue(context: Context, workload: Workload) -> Results:
+def inactive_queue(view: ClusterView, workload: Workload) -> Results:
     """A job's ClusterQueue is inactive, because something that it needs is missing.
 
     One missing ResourceFlavor stops the whole queue, even for jobs that would never use it. So does a missing
@@ -133,11 +133,11 @@ def inactive_queue(context: Context, workload: Workload) -> Results:
           flavors: [{name: h100, resources: [{name: nvidia.com/gpu, nominalQuota: 16}]}]
     ```
     """
-    return problems(context, workload, "inactive-queue")
+    return problems(view, workload, "inactive-queue")
 
 
 @rule("workload")
-def held_queue(context: Context, workload: Workload) -> Results:
+def held_queue(view: ClusterView, workload: Workload) -> Results:
     """A job's LocalQueue or ClusterQueue has a `stopPolicy` that admits nothing.
 
     The job stays suspended for as long as that lasts. To pause a queue on purpose while its jobs stay in Git, waive
@@ -179,11 +179,11 @@ def held_queue(context: Context, workload: Workload) -> Results:
     spec: {clusterQueue: team}
     ```
     """
-    return problems(context, workload, "held-queue")
+    return problems(view, workload, "held-queue")
 
 
 @rule("workload")
-def unselected_namespace(context: Context, workload: Workload) -> Results:
+def unselected_namespace(view: ClusterView, workload: Workload) -> Results:
     """A job's ClusterQueue does not admit from the job's namespace.
 
     A ClusterQueue without a `namespaceSelector` selects no namespace at all, and `{}` selects every one. Labels other
@@ -225,11 +225,11 @@ def unselected_namespace(context: Context, workload: Workload) -> Results:
     spec: {queueingStrategy: StrictFIFO, namespaceSelector: {}}
     ```
     """
-    return problems(context, workload, "unselected-namespace")
+    return problems(view, workload, "unselected-namespace")
 
 
 @rule("overlay", "warning")
-def unusable_queue(context: Context) -> Results:
+def unusable_queue(view: ClusterView) -> Results:
     """A LocalQueue that no job in Git uses would admit nothing.
 
     Jobs sent to it from a notebook would wait for good. The causes are those of `missing-queue`, `inactive-queue` and
@@ -264,16 +264,16 @@ def unusable_queue(context: Context) -> Results:
     spec: {clusterQueue: team}
     ```
     """
-    if not runs_kueue(context):
+    if not runs_kueue(view):
         return
     from trainops._predict.kueue.queues import route, routes
 
-    for queue in context.resources:
+    for queue in view.resources:
         if (
             queue.group_kind == (KUEUE, "LocalQueue")
-            and queue.identity not in routes(context)
-            and context.find(queue.identity)
+            and queue.identity not in routes(view)
+            and view.find(queue.identity)
         ):
-            for problem in route(context, queue).problems:
+            for problem in route(view, queue).problems:
                 if isinstance(problem, Fault) and problem.rule != "held-queue":
                     yield problem._replace(outcome=None)

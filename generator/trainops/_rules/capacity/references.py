@@ -10,7 +10,7 @@ from trainops._findings import NotChecked, Severity
 from trainops._k8s.kinds import KUEUE
 from trainops._predict.apiserver.pod_demand import once
 from trainops._predict.kueue.local_queues import label_path, local_queue_of, runs_here
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.references import Reference, references
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -27,7 +27,7 @@ _AT_ADMISSION = ("ServiceAccount", "PriorityClass", "RuntimeClass")  # without t
 
 
 @rule("workload")
-def missing_reference(context: Context, workload: Workload) -> Results:
+def missing_reference(view: ClusterView, workload: Workload) -> Results:
     """A pod needs an object that will not be on its cluster.
 
     Without its ServiceAccount, PriorityClass or RuntimeClass the pod is refused. Without a claim, Secret or ConfigMap
@@ -69,17 +69,17 @@ def missing_reference(context: Context, workload: Workload) -> Results:
     ```
     """
     seen = set()
-    for holder, reference, wanted in once(context, workload, _needs):
+    for holder, reference, wanted in once(view, workload, _needs):
         if wanted in seen or (wanted.kind, wanted.name) in _BUILT_IN or _made_for(workload, wanted):
             continue
         seen.add(wanted)
-        exists = context.exists(wanted)
+        exists = view.exists(wanted)
         if exists is None:
             yield NotChecked(f"{wanted.kind} {wanted.name}", "it is not among the objects that could be read")
-        elif not exists and not _claimed_by_another_job(context, wanted):
+        elif not exists and not _claimed_by_another_job(view, wanted):
             where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
             message = f"there is no {wanted.kind} `{wanted.name}` {where}"
-            fault = Fault(message, _remedy(context, wanted), holder, reference.path, outcome="stuck")
+            fault = Fault(message, _remedy(view, wanted), holder, reference.path, outcome="stuck")
             if not (reference.needed and workload.is_submitted):
                 fault = fault._replace(outcome=None, severity="warning")
             elif workload.owner.kind == "Pod" and wanted.kind in _AT_ADMISSION:
@@ -88,7 +88,7 @@ def missing_reference(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload")
-def missing_key(context: Context, workload: Workload) -> Results:
+def missing_key(view: ClusterView, workload: Workload) -> Results:
     """A pod reads a key that its ConfigMap or Secret does not have.
 
     The kubelet cannot start the container, and the pod waits for good. Checked where an overlay generates the object,
@@ -127,8 +127,8 @@ def missing_key(context: Context, workload: Workload) -> Results:
         env: [{name: LR, valueFrom: {configMapKeyRef: {name: settings, key: learning-rate}}}]
     ```
     """
-    for holder, reference, wanted in once(context, workload, _needs):
-        source = context.find(wanted) if reference.keys else None
+    for holder, reference, wanted in once(view, workload, _needs):
+        source = view.find(wanted) if reference.keys else None
         if source is None:
             continue
         # An object without any data is one that something else fills, or an export that left it out.
@@ -142,16 +142,16 @@ def missing_key(context: Context, workload: Workload) -> Results:
                     yield Fault(message, help, holder, path, outcome="stuck", severity=severity)
 
 
-def _needs(context: Context, workload: Workload) -> list[tuple[Resource, Reference, Identity]]:
-    return list(_find_needs(context, workload))
+def _needs(view: ClusterView, workload: Workload) -> list[tuple[Resource, Reference, Identity]]:
+    return list(_find_needs(view, workload))
 
 
-def _find_needs(context: Context, workload: Workload) -> Iterator[tuple[Resource, Reference, Identity]]:
-    if local_queue_of(context, workload) and (name := dig(workload.job.body, *label_path(workload, _PRIORITY_LABEL))):
+def _find_needs(view: ClusterView, workload: Workload) -> Iterator[tuple[Resource, Reference, Identity]]:
+    if local_queue_of(view, workload) and (name := dig(workload.job.body, *label_path(workload, _PRIORITY_LABEL))):
         reference = Reference(KUEUE, "WorkloadPriorityClass", name, label_path(workload, _PRIORITY_LABEL))
         yield workload.job, reference, Identity(KUEUE, reference.kind, "", name)
     namespace = workload.namespace
-    for pods in workload.pod_sets if runs_here(context, workload) else ():
+    for pods in workload.pod_sets if runs_here(view, workload) else ():
         for each in references(pods):
             if each.name and (namespace or not each.namespaced):
                 yield pods.holder, each, each.identity(namespace)
@@ -167,16 +167,16 @@ def _made_for(workload: Workload, wanted: Identity) -> bool:
     return any(wanted.name in _claims(each.spec, each.name) for each in jobsets)
 
 
-def _claimed_by_another_job(context: Context, wanted: Identity) -> bool:
+def _claimed_by_another_job(view: ClusterView, wanted: Identity) -> bool:
     """JobSet can keep a job's claim for later jobs to read."""
     if wanted.kind != "PersistentVolumeClaim":
         return False
     from trainops._predict.trainer.predict import runtime_identity
 
-    for job in context.all("trainer.kubeflow.org", "TrainJob", wanted.namespace):
-        runtime = context.find(identity) if (identity := runtime_identity(job)) else None
+    for job in view.all("trainer.kubeflow.org", "TrainJob", wanted.namespace):
+        runtime = view.find(identity) if (identity := runtime_identity(job)) else None
         if runtime and wanted.name in _claims(map_at(runtime.spec, "template", "spec"), job.name):
-            return bool(context.exists(job.identity))
+            return bool(view.exists(job.identity))
     return False
 
 
@@ -187,8 +187,8 @@ def _claims(jobset_spec: Json, name: str) -> list[str]:
     return [f"{map_at(template, 'metadata').get('name')}-{name}" for template in templates]
 
 
-def _remedy(context: Context, wanted: Identity) -> str:
-    if close := nearest(wanted.name, context.names(wanted.group, wanted.kind, wanted.namespace)):
+def _remedy(view: ClusterView, wanted: Identity) -> str:
+    if close := nearest(wanted.name, view.names(wanted.group, wanted.kind, wanted.namespace)):
         return f"did you mean `{close}`?"
     add = "add an ExternalSecret or SealedSecret for it" if wanted.kind == "Secret" else "add it to an overlay"
     return f"{add}, or list it under the cluster's `existing`"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.runtime_references import runtime_absence
@@ -14,7 +14,7 @@ _INJECTION = "katib.kubeflow.org/metrics-collector-injection"
 
 
 @rule("workload", kinds=("TrainJob",))
-def missing_trial_runtime(context: Context, workload: Workload) -> Results:
+def missing_trial_runtime(view: ClusterView, workload: Workload) -> Results:
     """An Experiment's trials name a runtime that is not on its cluster.
 
     Katib admits the Experiment, and Trainer then refuses every trial. The runtime must come from an overlay of the same
@@ -63,12 +63,12 @@ def missing_trial_runtime(context: Context, workload: Workload) -> Results:
     ```
     """
     if workload.owner.kind == "Experiment":
-        for result in runtime_absence(context, workload.job):
+        for result in runtime_absence(view, workload.job):
             yield result._replace(outcome="stuck") if isinstance(result, Fault) else result
 
 
 @rule("object", kinds=("Experiment",))
-def missing_trial_template(context: Context, experiment: Resource) -> Results:
+def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
     """An Experiment takes its trial from a ConfigMap that is not on its cluster.
 
     Katib reads the template when the Experiment is applied, and refuses it if the ConfigMap is not there. A ConfigMap
@@ -130,17 +130,17 @@ def missing_trial_template(context: Context, experiment: Resource) -> Results:
     wanted = config_map_identity(experiment.body) if experiment.group == "kubeflow.org" else None
     if wanted is None:
         return
-    if context.exists(wanted) is False:
+    if view.exists(wanted) is False:
         message = f"there is no ConfigMap `{wanted.name}` in namespace `{wanted.namespace}`"
         supply = "add it to an overlay of the cluster, or to its `existing`"
-        help = did_you_mean(wanted.name, context.names("", "ConfigMap", wanted.namespace), supply)
+        help = did_you_mean(wanted.name, view.names("", "ConfigMap", wanted.namespace), supply)
         yield Fault(message, help, experiment, (*CONFIG_MAP, "configMapName"), outcome="rejected")
-    elif context.find(wanted) is None:
+    elif view.find(wanted) is None:
         yield NotChecked(f"the trials of {experiment.title}", f"the content of ConfigMap {wanted.name} is not known")
 
 
 @rule("object", kinds=("Experiment",))
-def unlabelled_katib_namespace(context: Context, experiment: Resource) -> Results:
+def unlabelled_katib_namespace(view: ClusterView, experiment: Resource) -> Results:
     """An Experiment's namespace has not opted in to Katib.
 
     Katib refuses an Experiment unless its namespace lets it add the metrics collector to pods. A namespace whose labels
@@ -188,7 +188,7 @@ def unlabelled_katib_namespace(context: Context, experiment: Resource) -> Result
     """
     if experiment.group != "kubeflow.org":
         return
-    namespace = context.find(Identity("", "Namespace", "", experiment.namespace))
+    namespace = view.find(Identity("", "Namespace", "", experiment.namespace))
     if namespace is None:
         yield NotChecked(f"whether namespace {experiment.namespace} admits Experiments", "its labels are not known")
     elif namespace.labels.get(_INJECTION) != "enabled":

@@ -10,7 +10,7 @@ from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, local_queue_of, queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
@@ -26,7 +26,7 @@ _VOLCANO_QUEUE: Path = ("metadata", "annotations", "scheduling.volcano.sh/queue-
 
 @rule(
     "object",
-    house=True,
+    opt_in=True,
     options={
         "labels": _LABELS,
         "values": _VALUES,
@@ -35,7 +35,7 @@ _VOLCANO_QUEUE: Path = ("metadata", "annotations", "scheduling.volcano.sh/queue-
     required=("labels",),
 )
 def missing_label(
-    context: Context,
+    view: ClusterView,
     resource: Resource,
     *,
     labels: Sequence[str],
@@ -80,8 +80,10 @@ def missing_label(
         yield from _label_faults(resource, (), labels, values, f"this {resource.kind} lacks", help, (resource, ()))
 
 
-@rule("workload", house=True, options={"labels": _LABELS, "values": _VALUES}, required=("labels",))
-def missing_pod_label(context: Context, workload: Workload, *, labels: Sequence[str], values: Values = _ANY) -> Results:
+@rule("workload", opt_in=True, options={"labels": _LABELS, "values": _VALUES}, required=("labels",))
+def missing_pod_label(
+    view: ClusterView, workload: Workload, *, labels: Sequence[str], values: Values = _ANY
+) -> Results:
     """Pods lack a label that the policy requires, or have a value that is not allowed.
 
     Cost reports and network policies see pods, and a TrainJob's own labels are not copied to them. Silent for a
@@ -157,11 +159,11 @@ def _label_faults(
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     kinds=_JOB_KINDS,
     options={"allow": shapes.listing("The queues that a job may name; * matches. Default: any.")},
 )
-def unqueued_job(context: Context, workload: Workload, *, allow: Sequence[str] = ("*",)) -> Results:
+def unqueued_job(view: ClusterView, workload: Workload, *, allow: Sequence[str] = ("*",)) -> Results:
     """A job goes through no queue, or through one that the policy does not allow.
 
     It would start ahead of those that wait, and outside their quota. A Kueue LocalQueue counts, named by the label
@@ -208,7 +210,7 @@ def unqueued_job(context: Context, workload: Workload, *, allow: Sequence[str] =
     """
     if workload.hypothetical:
         return
-    job, queue = workload.job, _queue(context, workload)
+    job, queue = workload.job, _queue(view, workload)
     if queue is None:
         message = "the job goes through no queue, and the policy requires one"
         yield Fault(message, f"add the label `{QUEUE_LABEL}`", job, ("metadata",), on_key=True)
@@ -216,7 +218,7 @@ def unqueued_job(context: Context, workload: Workload, *, allow: Sequence[str] =
         yield Fault(f"the policy does not allow the queue `{queue[0]}`", f"use {' or '.join(allow)}", *queue[1:])
 
 
-def _queue(context: Context, workload: Workload) -> tuple[str, Resource, Path] | None:
+def _queue(view: ClusterView, workload: Workload) -> tuple[str, Resource, Path] | None:
     """Its name, and where that is set."""
     job, label = workload.job, ("metadata", "labels", QUEUE_LABEL)
     if name := queue_of(workload):
@@ -230,5 +232,5 @@ def _queue(context: Context, workload: Workload) -> tuple[str, Resource, Path] |
     for subject, path in places:
         if name := dig(subject.body, *path):
             return f"{name}", subject, path
-    default = local_queue_of(context, workload)
+    default = local_queue_of(view, workload)
     return (default.name, job, ("metadata",)) if default else None

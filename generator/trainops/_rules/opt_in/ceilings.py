@@ -10,7 +10,7 @@ from trainops._k8s.amounts import gpus_in, is_gpu
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.requests import pod_requests
 from trainops._predict.kueue.local_queues import local_queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import amount_path, gang_path
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
@@ -28,14 +28,14 @@ _PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     options={
         "max": shapes.count("The most GPUs that one job may hold at once."),
         "maxPerPod": shapes.count("The most for one pod. Default: no limit of its own."),
     },
     required=("max",),
 )
-def too_many_gpus(context: Context, workload: Workload, *, max: int, max_per_pod: int | None = None) -> Results:
+def too_many_gpus(view: ClusterView, workload: Workload, *, max: int, max_per_pod: int | None = None) -> Results:
     """A job holds more GPUs than the policy allows one job.
 
     GPUs of any vendor and MIG slices count, over all pods that run at once, whether the job or its runtime asks for
@@ -91,11 +91,11 @@ def too_many_gpus(context: Context, workload: Workload, *, max: int, max_per_pod
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     options={"max": shapes.count("The most pods that one job may run at once.")},
     required=("max",),
 )
-def too_many_nodes(context: Context, workload: Workload, *, max: int) -> Results:
+def too_many_nodes(view: ClusterView, workload: Workload, *, max: int) -> Results:
     """A job runs on more nodes than the policy allows one job.
 
     A node is a pod, as in `numNodes`. All pods that run at once count, an MPI launcher among them, and an Experiment's
@@ -171,11 +171,11 @@ def _size_place(workload: Workload, pods: PodSet, one_copy_is_over: bool) -> tup
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     kinds=(*TRAINING_KINDS, "Job", "CronJob"),
     options={"maxSeconds": shapes.count("The longest deadline. Default: any.")},
 )
-def missing_deadline(context: Context, workload: Workload, *, max_seconds: int | None = None) -> Results:
+def missing_deadline(view: ClusterView, workload: Workload, *, max_seconds: int | None = None) -> Results:
     """A job has no deadline, or one longer than the policy allows.
 
     A job that hangs keeps its GPUs until someone notices. Any of these counts: `activeDeadlineSeconds` on the job (for
@@ -217,12 +217,12 @@ def missing_deadline(context: Context, workload: Workload, *, max_seconds: int |
     job = workload.job
     if workload.hypothetical or any(fault.outcome == "rejected" for fault in workload.faults):
         return
-    deadlines = sorted(_deadlines(context, workload), key=lambda each: each[0])
+    deadlines = sorted(_deadlines(view, workload), key=lambda each: each[0])
     if not deadlines:
         where = f"set `spec.{_DEADLINE}`"
         if job.group == "kubeflow.org":
             where = f"set `spec.runPolicy.{_DEADLINE}`"
-        elif job.kind in ("JobSet", "CronJob") or (job.kind == "TrainJob" and context.cluster.trainer < (2, 2)):
+        elif job.kind in ("JobSet", "CronJob") or (job.kind == "TrainJob" and view.cluster.trainer < (2, 2)):
             where = f"set `{_DEADLINE}` in each Job template" + (" of the runtime" if job.kind == "TrainJob" else "")
         yield Fault("the job has no deadline, and the policy requires one", where, job, ("spec",), on_key=True)
     elif max_seconds is not None and deadlines[0][0] > max_seconds:
@@ -231,14 +231,14 @@ def missing_deadline(context: Context, workload: Workload, *, max_seconds: int |
         yield Fault(message, "shorten it, and resume from a checkpoint", subject, path)
 
 
-def _deadlines(context: Context, workload: Workload) -> Iterator[tuple[int, Resource, Path]]:
+def _deadlines(view: ClusterView, workload: Workload) -> Iterator[tuple[int, Resource, Path]]:
     """Each of these ends the whole job."""
     job = workload.job
     for path in (("spec", _DEADLINE), ("spec", "runPolicy", _DEADLINE)):
         if isinstance(seconds := dig(job.body, *path), int):
             yield seconds, job, path
     label = f"{dig(job.body, *_KUEUE_DEADLINE)}"
-    if label.isascii() and label.isdigit() and local_queue_of(context, workload):
+    if label.isascii() and label.isdigit() and local_queue_of(view, workload):
         yield int(label), job, _KUEUE_DEADLINE
     training = [pods for pods in workload.pod_sets if pods.step not in INITIALIZERS]
     of_jobs = [(pods.holder, (*pods.path[:-1], _DEADLINE)) for pods in training]

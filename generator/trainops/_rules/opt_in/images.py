@@ -9,7 +9,7 @@ from trainops._documents.paths import Path, dig, list_at
 from trainops._documents.patterns import matches, matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.images import parse_image, split_registry
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
@@ -19,11 +19,11 @@ _JOB_IMAGE: Path = ("spec", "trainer", "image")
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     options={"allow": shapes.listing("Registries, or paths in them. * matches within one part of the name.")},
     required=("allow",),
 )
-def untrusted_registry(context: Context, workload: Workload, *, allow: Sequence[str]) -> Results:
+def untrusted_registry(view: ClusterView, workload: Workload, *, allow: Sequence[str]) -> Results:
     """An image comes from a registry that the policy does not allow.
 
     Every image of the predicted pods is judged: init containers, image volumes, and those that a runtime or Trainer
@@ -69,7 +69,7 @@ def untrusted_registry(context: Context, workload: Workload, *, allow: Sequence[
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     options={
         "require": shapes.choice("Default: tag, which a digest satisfies too.", "tag", "digest"),
         "floatingTags": shapes.listing("Tags that count as no tag; * matches. Default: latest."),
@@ -77,7 +77,7 @@ def untrusted_registry(context: Context, workload: Workload, *, allow: Sequence[
     },
 )
 def unpinned_image(
-    context: Context,
+    view: ClusterView,
     workload: Workload,
     *,
     require: str = "tag",

@@ -9,7 +9,7 @@ from trainops._documents.paths import Json, Path, leaves, map_at, spell
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Finding, NotChecked
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._project import config_schemas as shapes
 from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, is_platforms
 from trainops._rules.rule import Results, rule
@@ -19,7 +19,7 @@ _REFERENCES = ("name", "namespace", "clusterQueue", "cohortName", "cohort", "par
 
 @rule(
     "object",
-    house=True,
+    opt_in=True,
     tolerant=True,
     options={
         "deny": shapes.listing("Kinds that a team may neither emit nor change; * matches."),
@@ -29,7 +29,7 @@ _REFERENCES = ("name", "namespace", "clusterQueue", "cohortName", "cohort", "par
     },
 )
 def forbidden_kind(
-    context: Context,
+    view: ClusterView,
     resource: Resource,
     *,
     deny: Sequence[str] = (),
@@ -83,7 +83,7 @@ def forbidden_kind(
 
     def is_teams(path: Path) -> bool:
         origin = origin_at(traced, path)
-        return origin is None or not is_platforms(context, origin.position, platform_folders, chosen=False)
+        return origin is None or not is_platforms(view, origin.position, platform_folders, chosen=False)
 
     help = "ask the platform team, which grants it through the overlay's `components` in the cluster's file"
     if is_teams(("kind",)):
@@ -93,8 +93,8 @@ def forbidden_kind(
     for path in changed:
         yield Fault(f"the policy does not let this overlay change `{spell(path)}` of a `{kind}`", help, resource, path)
     # What a patch removes leaves no origin behind.
-    for site in () if changed else context.edits.get(resource.identity, ()):
-        if not is_platforms(context, site, platform_folders, chosen=False):
+    for site in () if changed else view.edits.get(resource.identity, ()):
+        if not is_platforms(view, site, platform_folders, chosen=False):
             yield Finding("", f"the policy does not let this overlay patch a `{kind}`", help, site)
 
 
@@ -119,10 +119,10 @@ def _follows_renaming(traced: Json, path: Path) -> bool:
 
 @rule(
     "overlay",
-    house=True,
+    opt_in=True,
     options={"resources": shapes.listing("What the quota must limit, as in its `hard`. Default: anything.")},
 )
-def missing_quota(context: Context, *, resources: Sequence[str] = ()) -> Results:
+def missing_quota(view: ClusterView, *, resources: Sequence[str] = ()) -> Results:
     """An overlay writes to a namespace that has no ResourceQuota, or none for what the policy wants limited.
 
     A team could otherwise lift its quota by deleting it, by taking a line out of it, or by leaving out the base that
@@ -157,19 +157,19 @@ def missing_quota(context: Context, *, resources: Sequence[str] = ()) -> Results
     spec: {hard: {pods: 100, requests.nvidia.com/gpu: 16}}
     ```
     """
-    if context.overlay is None:
+    if view.overlay is None:
         return
     users: dict[str, Resource] = {}
-    for each in context.resources:
+    for each in view.resources:
         users.setdefault(each.name if each.group_kind == ("", "Namespace") else each.namespace, each)
     for namespace, user in users.items():
-        quotas = context.all("", "ResourceQuota", namespace)
+        quotas = view.all("", "ResourceQuota", namespace)
         binding = [each for each in quotas if not (each.spec.get("scopes") or each.spec.get("scopeSelector"))]
         limited = {name for each in binding for name in map_at(each.spec, "hard")}
         missing = ", ".join(f"`{name}`" for name in resources if name not in limited)
         if not namespace or (limited and not missing):
             continue
-        if not context.sees_all("", "ResourceQuota", namespace):
+        if not view.sees_all("", "ResourceQuota", namespace):
             yield NotChecked(f"the quota of namespace {namespace}", "a ResourceQuota is known by name alone")
             continue
         message = f"no ResourceQuota limits {missing or 'anything'} in namespace `{namespace}`"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trainops._documents.paths import Path, dig, leaves, list_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, is_platforms
@@ -19,7 +19,7 @@ _SELECTORS = ("containers.name", "initContainers.name")  # they choose, and chan
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     kinds=TRAINJOB,
     options={
         "allow": shapes.listing("The managers that a team may use; * matches, and {overlay} is its name."),
@@ -28,7 +28,7 @@ _SELECTORS = ("containers.name", "initContainers.name")  # they choose, and chan
     required=("allow",),
 )
 def forbidden_patch_manager(
-    context: Context, workload: Workload, *, allow: Sequence[str], platform_folders: Sequence[str] = PLATFORM_FOLDERS
+    view: ClusterView, workload: Workload, *, allow: Sequence[str], platform_folders: Sequence[str] = PLATFORM_FOLDERS
 ) -> Results:
     """A team writes a `runtimePatches` entry under a manager that is not its own.
 
@@ -68,7 +68,7 @@ def forbidden_patch_manager(
     ```
     """
     job = workload.job
-    allowed = [pattern.replace("{overlay}", context.overlay.name if context.overlay else "*") for pattern in allow]
+    allowed = [pattern.replace("{overlay}", view.overlay.name if view.overlay else "*") for pattern in allow]
     for index, entry in enumerate(list_at(job.spec, "runtimePatches")):
         manager = f"{entry.get('manager')}"
         if matches_any(manager, allowed):
@@ -76,7 +76,7 @@ def forbidden_patch_manager(
         paths = sorted(leaves(entry, ("spec", "runtimePatches", index)), key=lambda path: path[3:] != ("manager",))
         # A patch on the entry repeats the names that lead to its change.
         for path in (path for path in paths if path[-1] not in ("name", "time")):
-            if not is_platforms(context, job.position(path), platform_folders):
+            if not is_platforms(view, job.position(path), platform_folders):
                 help = f"put the change in an entry of {' or '.join(allowed)}" if allowed else "remove the patch"
                 yield Fault(f"the policy does not let this overlay patch as `{manager}`", help, job, path)
                 break
@@ -84,7 +84,7 @@ def forbidden_patch_manager(
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     kinds=TRAINJOB,
     options={
         "allow": shapes.listing("The only pod fields that a team may patch. Default: all."),
@@ -93,7 +93,7 @@ def forbidden_patch_manager(
     },
 )
 def forbidden_patch_field(
-    context: Context,
+    view: ClusterView,
     workload: Workload,
     *,
     allow: Sequence[str] = ("*",),
@@ -155,7 +155,7 @@ def forbidden_patch_field(
     ```
     """
     job, reported = workload.job, set()
-    for start, path in _patched(context, job):
+    for start, path in _patched(view, job):
         steps = [step for step in path[start:] if isinstance(step, str)]
         fields = [".".join(steps[: depth + 1]) for depth in range(len(steps))]
         if not fields or fields[-1] in _SELECTORS:
@@ -166,15 +166,15 @@ def forbidden_patch_field(
             field = next((name for name in fields if not any(each.startswith(f"{name}.") for each in allow)), None)
         if field is None or (path[:start], field) in reported:
             continue
-        if not is_platforms(context, job.position(path), platform_folders):
+        if not is_platforms(view, job.position(path), platform_folders):
             reported.add((path[:start], field))
             help = "remove it, or ask the platform team to set it in the runtime"
             yield Fault(f"the policy does not let this overlay patch `{field}`", help, job, path)
 
 
-def _patched(context: Context, job: Resource) -> Iterator[tuple[int, Path]]:
+def _patched(view: ClusterView, job: Resource) -> Iterator[tuple[int, Path]]:
     """The path of each patched value, and the step at which the field's name begins."""
-    for patch in patches_of(context, job):
+    for patch in patches_of(view, job):
         yield from ((len(patch.pod_path), path) for path in leaves(patch.pod, patch.pod_path))
         template = patch.pod_path[:-1]
         if patch.pod_path[-1] == "spec" and (metadata := dig(job.body, *template, "metadata")):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
@@ -27,11 +27,11 @@ _NOT_SECRET = ("true", "false", "none", "null", "0", "1")
 
 @rule(
     "pods",
-    house=True,
+    opt_in=True,
     options={"allowCapabilities": shapes.listing("Capabilities that may be added, such as IPC_LOCK. Default: none.")},
 )
 def privileged_container(
-    context: Context, workload: Workload, pods: PodSet, *, allow_capabilities: Sequence[str] = ()
+    view: ClusterView, workload: Workload, pods: PodSet, *, allow_capabilities: Sequence[str] = ()
 ) -> Results:
     """A container is privileged, or adds a capability that the policy does not allow.
 
@@ -92,14 +92,14 @@ def _capability(name: str) -> str:
 
 @rule(
     "pods",
-    house=True,
+    opt_in=True,
     options={
         "allow": shapes.listing("What pods may use all the same.", shapes.choice("", *_HOST_NAMESPACES, "hostPort")),
         "allowPaths": shapes.listing("Folders of the node that may be mounted, with all below them."),
     },
 )
 def host_access(
-    context: Context, workload: Workload, pods: PodSet, *, allow: Sequence[str] = (), allow_paths: Sequence[str] = ()
+    view: ClusterView, workload: Workload, pods: PodSet, *, allow: Sequence[str] = (), allow_paths: Sequence[str] = ()
 ) -> Results:
     """A pod uses its node's network, processes, shared memory, ports or files.
 
@@ -164,14 +164,14 @@ def _is_below(folder: str, allowed: str) -> bool:
 
 @rule(
     "workload",
-    house=True,
+    opt_in=True,
     options={
         "names": shapes.listing("More variables that hold credentials; * matches."),
         "exempt": shapes.listing("Variables that never do; * matches."),
     },
 )
 def plain_credential(
-    context: Context, workload: Workload, *, names: Sequence[str] = (), exempt: Sequence[str] = ()
+    view: ClusterView, workload: Workload, *, names: Sequence[str] = (), exempt: Sequence[str] = ()
 ) -> Results:
     """An environment variable holds a credential as plain text.
 

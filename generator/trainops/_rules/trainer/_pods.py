@@ -10,7 +10,7 @@ from trainops._documents.resources import Resource
 from trainops._k8s.amounts import is_gpu
 from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._predict.trainer.jobset_builder import FRAMEWORKS
@@ -105,5 +105,5 @@ def accelerators(container: Json) -> dict[str, int]:
     return {name: count for name, count in counts if count > 0}
 
 
-def patches_of(context: Context, job: Resource) -> Iterator[JobPatch]:
-    return job_patches(job.spec, release(context.cluster.trainer).patch_field)
+def patches_of(view: ClusterView, job: Resource) -> Iterator[JobPatch]:
+    return job_patches(job.spec, release(view.cluster.trainer).patch_field)

@@ -10,7 +10,7 @@ from trainops._findings import NotChecked
 from trainops._k8s.amounts import total
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.requests import Amounts, pod_requests
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
@@ -19,7 +19,7 @@ _MODES = ("spec", "accessModes")
 
 
 @rule("workload", kinds=TRAINING_KINDS)
-def single_node_claim(context: Context, workload: Workload) -> Results:
+def single_node_claim(view: ClusterView, workload: Workload) -> Results:
     """Pods that run at the same time mount a claim that only one node can attach.
 
     Those that land on another node stay in ContainerCreating, while the first holds its GPUs and waits. An error for
@@ -80,7 +80,7 @@ def single_node_claim(context: Context, workload: Workload) -> Results:
         count = sum(pods.size for pods in sharing)
         if count < 2:
             continue
-        found = _template(sharing[0].holder, name) if templated else _claim(context, workload, name)
+        found = _template(sharing[0].holder, name) if templated else _claim(view, workload, name)
         if found is None:
             if not workload.hypothetical:
                 yield NotChecked("whether several nodes can attach a claim", "its access modes are not known")
@@ -90,7 +90,7 @@ def single_node_claim(context: Context, workload: Workload) -> Results:
         if not modes or "ReadWriteMany" in modes or "ReadOnlyMany" in modes:
             continue
         one_pod = "ReadWriteOncePod" in modes
-        certain = one_pod or not _could_share_a_node(context, sharing)
+        certain = one_pod or not _could_share_a_node(view, sharing)
         why = "only one pod can mount" if one_pod else "only one node can attach"
         message = f"several pods of a job mount claim `{name}` at once, which {why}"
         if certain and not one_pod:
@@ -120,14 +120,14 @@ def _template(jobset: Resource, name: str) -> tuple[Resource, Path] | None:
     return None
 
 
-def _claim(context: Context, workload: Workload, name: str) -> tuple[Resource, Path] | None:
-    claim = context.find(Identity("", "PersistentVolumeClaim", workload.namespace, name))
+def _claim(view: ClusterView, workload: Workload, name: str) -> tuple[Resource, Path] | None:
+    claim = view.find(Identity("", "PersistentVolumeClaim", workload.namespace, name))
     return None if claim is None else (claim, _MODES)
 
 
-def _could_share_a_node(context: Context, sharing: list[PodSet]) -> bool:
+def _could_share_a_node(view: ClusterView, sharing: list[PodSet]) -> bool:
     """By size alone, and in doubt yes."""
-    pools = context.cluster.node_pools
+    pools = view.cluster.node_pools
     needed = total((pods.size, pod_requests(pods.spec)) for pods in sharing)
     declared = {name for pool in pools for name in pool.allocatable if "/" in name}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import TRAINJOB, accelerators
@@ -14,7 +14,7 @@ _VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 
 
 @rule("workload", kinds=TRAINJOB)
-def two_gang_schedulers(context: Context, workload: Workload) -> Results:
+def two_gang_schedulers(view: ClusterView, workload: Workload) -> Results:
     """A runtime asks for both coscheduling and Volcano.
 
     Trainer makes a PodGroup for each. A pod has one scheduler, so one group is never served, and where that scheduler
@@ -70,7 +70,7 @@ def two_gang_schedulers(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", kinds=TRAINJOB)
-def gang_deadlock(context: Context, workload: Workload) -> Results:
+def gang_deadlock(view: ClusterView, workload: Workload) -> Results:
     """A gang counts pods that are not created until other pods of the gang have run.
 
     Trainer sets `minMember` to the pods of all replicated jobs. With `dependsOn` or in-order startup, the first job's
@@ -144,7 +144,7 @@ def gang_deadlock(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def unreserved_gpus(context: Context, workload: Workload) -> Results:
+def unreserved_gpus(view: ClusterView, workload: Workload) -> Results:
     """A gang's GPUs are given only as limits, so its PodGroup does not reserve them.
 
     Trainer adds up requests alone for `minResources`. The scheduler then lets the gang in when there are no GPUs for
@@ -210,7 +210,7 @@ def unreserved_gpus(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def ignored_volcano_setting(context: Context, workload: Workload) -> Results:
+def ignored_volcano_setting(view: ClusterView, workload: Workload) -> Results:
     """A job is meant for Volcano, and its pods or its queue's name do not get there.
 
     Trainer does not set `schedulerName`, so pods without it go to the default scheduler, which starts them one by one

@@ -8,7 +8,7 @@ from trainops._documents.paths import Json, Path, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import TRAINING_KINDS
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 
@@ -18,7 +18,7 @@ _OPT_OUT = f'label each pod template `{_INJECT}: "false"`'
 
 
 @rule("workload", "warning", kinds=TRAINING_KINDS)
-def istio_sidecar(context: Context, workload: Workload) -> Results:
+def istio_sidecar(view: ClusterView, workload: Workload) -> Results:
     """Training pods get an Istio sidecar, or try to opt out where Istio does not look.
 
     With the sidecar one node works, while two fail at the rendezvous, or the job never ends. The opt-out counts only
@@ -71,7 +71,7 @@ def istio_sidecar(context: Context, workload: Workload) -> Results:
             yield Fault(message, _OPT_OUT, subject, (*path, "metadata", field, _INJECT), on_key=True)
             return
     name = workload.owner.namespace
-    namespace = context.find(Identity("", "Namespace", "", name)) if name else None
+    namespace = view.find(Identity("", "Namespace", "", name)) if name else None
     if namespace is None:
         if not workload.hypothetical:
             yield NotChecked("Istio sidecars in training pods", "the labels of their namespace are not known")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.pods import ANCESTOR
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
@@ -23,7 +23,7 @@ _KEY_VOLUME = "mpi-ssh-auth"
 
 
 @rule("workload", kinds=TRAINJOB)
-def replaced_sshd(context: Context, workload: Workload) -> Results:
+def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
     """A job's `command` or `args` take the place of the SSH server on its MPI workers.
 
     Trainer applies them to every replicated job that is labelled as the trainer. With the label on the workers too,
@@ -113,7 +113,7 @@ def replaced_sshd(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def launcher_only_override(context: Context, workload: Workload) -> Results:
+def launcher_only_override(view: ClusterView, workload: Workload) -> Results:
     """A job's image or GPUs reach the MPI launcher and not the workers.
 
     `trainer.image` never reaches the workers, which then run other code, or another MPI, than the launcher.
@@ -184,13 +184,13 @@ def launcher_only_override(context: Context, workload: Workload) -> Results:
         if held.get(name, 0) != count:
             message = f"only the launcher gets these {count} `{name}`, and each worker has {held.get(name, 0)}"
             help = "set the workers' resources in the runtime"
-            if context.cluster.trainer >= (2, 1):
+            if view.cluster.trainer >= (2, 1):
                 help += ", or `runLauncherAsNode: true` in its policy"
             yield Fault(message, help, job, ("spec", "trainer", "resourcesPerNode"), on_key=True)
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def multiplied_launcher(context: Context, workload: Workload) -> Results:
+def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
     """An MPI runtime's `numNodes` starts that many launchers.
 
     In a runtime it sizes the job that is labelled as the trainer, which for MPI is the launcher. Each launcher then
@@ -262,7 +262,7 @@ def multiplied_launcher(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def unusable_ssh_key(context: Context, workload: Workload) -> Results:
+def unusable_ssh_key(view: ClusterView, workload: Workload) -> Results:
     """The user of an MPI container cannot use the SSH key that Trainer mounts.
 
     From Trainer 2.3 the key belongs to root and has mode 0640. SSH refuses it to root as too open, and any other user
@@ -325,7 +325,7 @@ def unusable_ssh_key(context: Context, workload: Workload) -> Results:
                       containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
     ```
     """
-    if context.cluster.trainer < (2, 3) or _workers(workload) is None:
+    if view.cluster.trainer < (2, 3) or _workers(workload) is None:
         return
     for pods in workload.pod_sets:
         container = node_container(pods)

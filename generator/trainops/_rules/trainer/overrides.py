@@ -9,7 +9,7 @@ from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import Severity
 from trainops._k8s.pods import ANCESTOR
 from trainops._predict.kueue.local_queues import cluster_queue_of, kueue_object, local_queue_of
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
@@ -34,7 +34,7 @@ _STEPS = {
 
 
 @rule("workload", kinds=TRAINJOB)
-def ignored_override(context: Context, workload: Workload) -> Results:
+def ignored_override(view: ClusterView, workload: Workload) -> Results:
     """A TrainJob sets something that its runtime gives Trainer no place for.
 
     `spec.trainer` and `spec.initializer` reach only a replicated job whose **Job** template has the label
@@ -109,7 +109,7 @@ def ignored_override(context: Context, workload: Workload) -> Results:
             help = "rename the runtime's training container to `node`"
             yield Fault(message, help, job, ("spec", "trainer", fields[0]), on_key=True)
         return
-    if trainer.get("resourcesPerNode") and runtime.spec.get("mlPolicy") is None and context.cluster.trainer >= (2, 3):
+    if trainer.get("resourcesPerNode") and runtime.spec.get("mlPolicy") is None and view.cluster.trainer >= (2, 3):
         message = "`resourcesPerNode` is ignored, because the runtime has no `mlPolicy`"
         help = "add `mlPolicy: {}` to the runtime's `spec`"
         yield Fault(message, help, job, ("spec", "trainer", "resourcesPerNode"), on_key=True)
@@ -140,7 +140,7 @@ def _label(step: str) -> str:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def dropped_toleration(context: Context, workload: Workload) -> Results:
+def dropped_toleration(view: ClusterView, workload: Workload) -> Results:
     """A patch's `tolerations` take the place of those that the runtime, or an earlier patch, gave.
 
     Trainer replaces the whole list, so a job that adds a toleration for spot nodes stops tolerating the GPU taint.
@@ -196,15 +196,15 @@ def dropped_toleration(context: Context, workload: Workload) -> Results:
                             tolerations: [{key: nvidia.com/gpu, operator: Exists}, {key: spot, operator: Exists}]
     ```
     """
-    patches = [patch for patch in patches_of(context, workload.job) if patch.pod.get("tolerations")]
+    patches = [patch for patch in patches_of(view, workload.job) if patch.pod.get("tolerations")]
     for pods in workload.pod_sets if patches else ():
         own = [patch for patch in patches if patch.name == pods.name]
         if not own:
             continue
         earlier = [runtime_pod_spec(workload, pods.name)[1], *(patch.pod for patch in own[:-1])]
-        kept = [*list_at(pods.spec, "tolerations"), *_added_by_cluster(context, workload, pods)]
+        kept = [*list_at(pods.spec, "tolerations"), *_added_by_cluster(view, workload, pods)]
         for toleration in (each for spec in earlier for each in list_at(spec, "tolerations")):
-            if not any(_covers(other, toleration) for other in kept) and _matters(context, toleration):
+            if not any(_covers(other, toleration) for other in kept) and _matters(view, toleration):
                 kept.append(toleration)
                 what = f"`{toleration['key']}`" if toleration.get("key") else "every taint"
                 message = f"these tolerations replace the earlier list, so the pods no longer tolerate {what}"
@@ -222,27 +222,27 @@ def _covers(wider: Json, other: Json) -> bool:
     return same and other.get("operator") != "Exists"
 
 
-def _matters(context: Context, toleration: Json) -> bool:
-    pools = context.cluster.node_pools
+def _matters(view: ClusterView, toleration: Json) -> bool:
+    pools = view.cluster.node_pools
     if not pools or f"{toleration.get('key')}".startswith("node.kubernetes.io/"):  # those come and go
         return True
     return any(_covers(toleration, taint) for pool in pools for taint in pool.taints)
 
 
-def _added_by_cluster(context: Context, workload: Workload, pods: PodSet) -> Iterator[Json]:
+def _added_by_cluster(view: ClusterView, workload: Workload, pods: PodSet) -> Iterator[Json]:
     named = Identity("node.k8s.io", "RuntimeClass", "", pods.spec.get("runtimeClassName") or "")
-    runtime_class = context.find(named)
+    runtime_class = view.find(named)
     yield from list_at(runtime_class and runtime_class.spec, "scheduling", "tolerations")
-    local_queue = local_queue_of(context, workload)
-    queue = local_queue and cluster_queue_of(context, context.find(local_queue))
+    local_queue = local_queue_of(view, workload)
+    queue = local_queue and cluster_queue_of(view, view.find(local_queue))
     for group in list_at(queue and queue.spec, "resourceGroups"):
         for entry in list_at(group, "flavors"):
-            flavor = context.find(kueue_object("ResourceFlavor", entry.get("name")))
+            flavor = view.find(kueue_object("ResourceFlavor", entry.get("name")))
             yield from list_at(flavor and flavor.spec, "tolerations")
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def reordered_init_containers(context: Context, workload: Workload) -> Results:
+def reordered_init_containers(view: ClusterView, workload: Workload) -> Results:
     """A patch changes the order in which the runtime's init containers run.
 
     Trainer puts the init containers that a patch names in the patch's order, so one that unpacks data can come to run
@@ -310,7 +310,7 @@ def reordered_init_containers(context: Context, workload: Workload) -> Results:
             continue
         before = _init_names(runtime_pod_spec(workload, pods.name)[1])
         after = [name for name in _init_names(pods.spec) if name in before]
-        patches = [each for each in patches_of(context, workload.job) if each.name == pods.name]
+        patches = [each for each in patches_of(view, workload.job) if each.name == pods.name]
         culprits = [each for each in patches if len(_init_names(each.pod)) > 1]
         if after != before and culprits:
             message = f"this patch makes the init containers run as {', '.join(f'`{name}`' for name in after)}"

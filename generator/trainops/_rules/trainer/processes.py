@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
@@ -32,7 +32,7 @@ _MPI_COUNT_FLAGS = (" -n ", " -np", "--np", " -N ", " -H ", "-npernode", "-map-b
 
 
 @rule("workload", kinds=TRAINJOB)
-def lost_resources(context: Context, workload: Workload) -> Results:
+def lost_resources(view: ClusterView, workload: Workload) -> Results:
     """`resourcesPerNode` takes away resources that the runtime gives.
 
     Up to Trainer 2.2 it replaces the container's resources whole, so a job that asks only for more memory gives up
@@ -89,7 +89,7 @@ def lost_resources(context: Context, workload: Workload) -> Results:
     override = dig(job.body, *_PER_NODE)
     if override is None:
         return
-    trainer = f"Trainer {context.cluster.trainer}"
+    trainer = f"Trainer {view.cluster.trainer}"
     for pods in workload.pod_sets:
         if pods.step != "trainer" and pods.name != "node":
             continue
@@ -101,7 +101,7 @@ def lost_resources(context: Context, workload: Workload) -> Results:
             names = ", ".join(f"`{claim.get('name')}`" for claim in claims)
             message = f"with `resourcesPerNode`, {trainer} leaves the container without its resource claim {names}"
             help = "set requests, limits and claims in the runtime, and remove `resourcesPerNode`"
-            if context.cluster.trainer < (2, 3):
+            if view.cluster.trainer < (2, 3):
                 help = "restate `claims` here"
             yield Fault(message, help, job, _PER_NODE, on_key=True)
             return
@@ -136,7 +136,7 @@ class _Count(NamedTuple):
 
 
 @rule("workload", kinds=TRAINJOB)
-def process_count_mismatch(context: Context, workload: Workload) -> Results:
+def process_count_mismatch(view: ClusterView, workload: Workload) -> Results:
     """A node starts more or fewer processes than it has GPUs.
 
     Trainer works out the process count from `resourcesPerNode` alone, even where the pods keep the runtime's GPUs.
@@ -201,7 +201,7 @@ def process_count_mismatch(context: Context, workload: Workload) -> Results:
         help = f"restate `{name}: {devices}` under `limits` here"
         yield Fault(message, help, job, _PER_NODE, severity=severity, on_key=True)
     elif override is not None and plugin == "torch" and name not in map_at(override, "requests"):
-        message = f"{state}, because Trainer {context.cluster.trainer} overlooks GPUs that are only a limit"
+        message = f"{state}, because Trainer {view.cluster.trainer} overlooks GPUs that are only a limit"
         help = f"add `{name}: {devices}` under `requests` here"
         yield Fault(message, help, job, _PER_NODE, severity=severity, on_key=True)
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
@@ -26,7 +26,7 @@ _NETWORK: Path = ("spec", "network")
 
 
 @rule("workload", kinds=TRAINJOB)
-def missing_rendezvous(context: Context, workload: Workload) -> Results:
+def missing_rendezvous(view: ClusterView, workload: Workload) -> Results:
     """A torch, JAX or XGBoost job has no `spec.trainer`, so Trainer gives it no distributed environment.
 
     Each node then trains alone, or waits for peers that it cannot name. An empty block is enough. With several nodes
@@ -88,7 +88,7 @@ def missing_rendezvous(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", kinds=TRAINJOB)
-def unresolvable_master(context: Context, workload: Workload) -> Results:
+def unresolvable_master(view: ClusterView, workload: Workload) -> Results:
     """The address that Trainer gives to torch, JAX or XGBoost for the first node does not resolve.
 
     It is always `<job>-node-0-0.<job>`, so the runtime's training job must be named `node`, and its JobSet must keep
@@ -157,7 +157,7 @@ def unresolvable_master(context: Context, workload: Workload) -> Results:
 
 
 @rule("workload", "warning", kinds=TRAINJOB)
-def overwritten_port(context: Context, workload: Workload) -> Results:
+def overwritten_port(view: ClusterView, workload: Workload) -> Results:
     """Trainer overwrites a container's unnamed port with the rendezvous port.
 
     It adds port 29500, without a name, to torch, JAX and XGBoost jobs, and takes two ports without a name for the same

@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.pods import ANCESTOR, POD_SPEC
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.trainer.webhook import CLUSTER_RUNTIME, GROUP, RUNTIME_KINDS
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import JOBS
@@ -17,7 +17,7 @@ _BREAKS = "so the SDK's list_runtimes() fails for everyone who can see this runt
 
 
 @rule("object", "warning", kinds=RUNTIME_KINDS)
-def missing_framework_label(context: Context, runtime: Resource) -> Results:
+def missing_framework_label(view: ClusterView, runtime: Resource) -> Results:
     """A runtime lacks the label `trainer.kubeflow.org/framework`, so notebooks cannot use it.
 
     The Kubeflow SDK leaves it out of `list_runtimes()`, and `get_runtime()` fails. Any value will do; `torchtune`
@@ -71,7 +71,7 @@ def missing_framework_label(context: Context, runtime: Resource) -> Results:
 
 
 @rule("object", "warning", kinds=RUNTIME_KINDS)
-def runtime_breaks_sdk(context: Context, runtime: Resource) -> Results:
+def runtime_breaks_sdk(view: ClusterView, runtime: Resource) -> Results:
     """The Kubeflow SDK cannot read a runtime, and so cannot list any.
 
     One labelled runtime that it cannot read makes `list_runtimes()` raise: in every namespace, if it is a cluster
@@ -162,7 +162,7 @@ def _sdk_container(runtime: Resource) -> tuple[Path, Json] | None:
 
 
 @rule("object", "warning", kinds=("TrainingRuntime",))
-def shadowed_runtime(context: Context, runtime: Resource) -> Results:
+def shadowed_runtime(view: ClusterView, runtime: Resource) -> Results:
     """A TrainingRuntime has the name of a ClusterTrainingRuntime, and hides it from notebooks in its namespace.
 
     The Kubeflow SDK prefers the namespaced one, while a TrainJob that gives only the name gets the cluster's. The same
@@ -209,6 +209,6 @@ def shadowed_runtime(context: Context, runtime: Resource) -> Results:
     ```
     """
     # Not `context.exists`: this overlay does not need the one that supplies the cluster's runtime.
-    if context.inventory.source(Identity(runtime.group, CLUSTER_RUNTIME, "", runtime.name)) is not None:
+    if view.inventory.source(Identity(runtime.group, CLUSTER_RUNTIME, "", runtime.name)) is not None:
         message = "a ClusterTrainingRuntime has the same name: notebooks get this runtime, and TrainJobs that one"
         yield Fault(message, "rename this one, for instance with a `namePrefix`", runtime, ("metadata", "name"))

@@ -6,14 +6,14 @@ from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Fault
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.quantities import nanos
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import INITIALIZERS, accelerators
 
 
 @rule("pods", "warning", kinds=(*TRAINING_KINDS, "Job"))
-def small_shared_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+def small_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
     """A container that trains on GPUs has only the default 64 MB of /dev/shm.
 
     NCCL then reports that there is no space, and data loaders die with a bus error, often minutes into the run. None
@@ -64,7 +64,7 @@ def small_shared_memory(context: Context, workload: Workload, pods: PodSet) -> R
 
 
 @rule("pods", "warning", kinds=TRAINING_KINDS)
-def oversized_shared_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+def oversized_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
     """/dev/shm is larger than the container's memory limit.
 
     What is written to a memory-backed volume counts against that limit, so the container is killed for running out of

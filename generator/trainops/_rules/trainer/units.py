@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault
 from trainops._k8s.quantities import ONE, nanos
-from trainops._predict.model.cluster_view import Context
+from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 
@@ -12,7 +12,7 @@ _LEAST_BYTES = 1 << 20
 
 
 @rule("pods", "warning")
-def tiny_memory(context: Context, workload: Workload, pods: PodSet) -> Results:
+def tiny_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
     """A container's memory is less than a mebibyte, so its unit is wrong or missing.
 
     `512m` is half a byte, and `64` is 64 bytes. With such a limit the container cannot start. With such a request it is

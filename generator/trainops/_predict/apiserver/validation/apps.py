@@ -7,14 +7,14 @@ import re
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._predict.apiserver.validation import claims, labels, syntax
 from trainops._predict.apiserver.validation.combinators import NOT_NEGATIVE, Check, gated, one_of, record, under
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.jobs import selects_pods
 from trainops._predict.apiserver.validation.pods import review_template
 
 _PROGRESS_DEADLINE = 600
 
 
-def _selection(review: Review, spec: Json, path: Path) -> None:
+def _selection(review: ValidationContext, spec: Json, path: Path) -> None:
     selector, where = spec.get("selector"), (*path, "selector")
     if not selector or not any(selector.values()):
         review.refuse(where, f"a {review.holder.kind} needs a `selector`", "set `matchLabels` to the pods' labels")
@@ -22,7 +22,7 @@ def _selection(review: Review, spec: Json, path: Path) -> None:
         review.refuse(where, "`selector` does not match the pods' labels", "make it agree with `template.metadata`")
 
 
-def _runs_for_good(review: Review, spec: Json, path: Path) -> None:
+def _runs_for_good(review: ValidationContext, spec: Json, path: Path) -> None:
     pod, where, kind = map_at(spec, "template", "spec"), (*path, "template", "spec"), review.holder.kind
     if pod.get("restartPolicy") not in (None, "", "Always"):
         review.refuse((*where, "restartPolicy"), f"a {kind}'s pods always restart", "remove it, or use a Job")
@@ -37,7 +37,7 @@ def _number(share: int | str) -> int | None:
 
 
 def _share(capped: bool, least: int = 0) -> Check:
-    def check(review: Review, share: int | str, path: Path) -> None:
+    def check(review: ValidationContext, share: int | str, path: Path) -> None:
         number = _number(share)
         if number is None or number < least or (capped and isinstance(share, str) and number > 100):
             remedy = f"write a number from {least}, or a percentage such as `25%`"
@@ -49,7 +49,7 @@ def _share(capped: bool, least: int = 0) -> Check:
 def _rolling(surge: Check, defaults: tuple[int, int], exclusive: bool = False) -> Check:
     keys = ("maxUnavailable", "maxSurge")
 
-    def makes_progress(review: Review, update: Json, path: Path) -> None:
+    def makes_progress(review: ValidationContext, update: Json, path: Path) -> None:
         shares = (
             default if update.get(key) is None else update[key] for key, default in zip(keys, defaults, strict=True)
         )
@@ -65,7 +65,7 @@ def _rolling(surge: Check, defaults: tuple[int, int], exclusive: bool = False) -
 def _strategy(other: str, rolling: Check, tolerant: bool = False) -> Check:
     """`tolerant`: settings of a rolling update are ignored, not refused, beside the `other` type."""
 
-    def check(review: Review, strategy: Json, path: Path) -> None:
+    def check(review: ValidationContext, strategy: Json, path: Path) -> None:
         kind, where = strategy.get("type") or "RollingUpdate", (*path, "rollingUpdate")
         one_of("RollingUpdate", other)(review, kind, (*path, "type"))
         if strategy.get("rollingUpdate") is None:
@@ -78,7 +78,7 @@ def _strategy(other: str, rolling: Check, tolerant: bool = False) -> Check:
     return check
 
 
-def _deadline_follows_readiness(review: Review, spec: Json, path: Path) -> None:
+def _deadline_follows_readiness(review: ValidationContext, spec: Json, path: Path) -> None:
     deadline = _PROGRESS_DEADLINE if spec.get("progressDeadlineSeconds") is None else spec["progressDeadlineSeconds"]
     if deadline <= (ready := spec.get("minReadySeconds") or 0):
         message = f"`progressDeadlineSeconds` ({deadline}) must be above `minReadySeconds` ({ready})"
@@ -126,7 +126,7 @@ _SPECS = {
 }
 
 
-def review_controller(review: Review, body: Json) -> None:
+def review_controller(review: ValidationContext, body: Json) -> None:
     spec = map_at(body, "spec")
     _SPECS[review.holder.kind](review, spec, ("spec",))
     if review.holder.kind == "StatefulSet":
@@ -135,7 +135,7 @@ def review_controller(review: Review, body: Json) -> None:
         review_template(review, map_at(spec, "template"), ("spec", "template"))
 
 
-def _stateful_pods(review: Review, spec: Json) -> None:
+def _stateful_pods(review: ValidationContext, spec: Json) -> None:
     """Older releases look at little of a StatefulSet's templates until they make a Pod or a claim of one."""
     template, where = map_at(spec, "template"), ("spec", "template")
     labels.METADATA(review, template.get("metadata"), (*where, "metadata"))

@@ -5,19 +5,19 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path, dig, map_at, without
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import each, gated, one_of, record
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import METADATA, SELECTOR
 from trainops._predict.apiserver.validation.resources import amount
 
 _KEPT_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 
 
-def _single_pod_stands_alone(review: Review, modes: list[str], path: Path) -> None:
+def _single_pod_stands_alone(review: ValidationContext, modes: list[str], path: Path) -> None:
     if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
         review.refuse(path, "`ReadWriteOncePod` cannot go with other access modes", "keep one mode")
 
 
-def _size(review: Review, spec: Json, path: Path) -> None:
+def _size(review: ValidationContext, spec: Json, path: Path) -> None:
     if amount(dig(spec, "resources", "requests", "storage")) <= 0:
         where = (*path, "resources", "requests", "storage")
         review.refuse(
@@ -25,13 +25,13 @@ def _size(review: Review, spec: Json, path: Path) -> None:
         )
 
 
-def _source_has_group(review: Review, source: Json, path: Path) -> None:
+def _source_has_group(review: ValidationContext, source: Json, path: Path) -> None:
     kind = source.get("kind")
     if kind and kind != "PersistentVolumeClaim" and not source.get("apiGroup"):
         review.refuse((*path, "kind"), f"a `{kind}` as a source needs its `apiGroup`", "set `apiGroup`")
 
 
-def _sources_agree(review: Review, spec: Json, path: Path) -> None:
+def _sources_agree(review: ValidationContext, spec: Json, path: Path) -> None:
     source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
     if source is None or reference is None:
         return
@@ -39,7 +39,7 @@ def _sources_agree(review: Review, spec: Json, path: Path) -> None:
         review.refuse((*path, "dataSource"), "`dataSource` and `dataSourceRef` differ", "keep only `dataSourceRef`")
 
 
-def _only_labels_and_annotations(review: Review, metadata: Json, path: Path) -> None:
+def _only_labels_and_annotations(review: ValidationContext, metadata: Json, path: Path) -> None:
     METADATA(review, metadata, path)
     for key, value in metadata.items():
         if key not in ("labels", "annotations") and (value or value == []):
@@ -70,7 +70,7 @@ _TEMPLATE = record({"metadata": _only_labels_and_annotations, "spec": SPEC}, req
 EPHEMERAL = record({"volumeClaimTemplate": _TEMPLATE}, required=("volumeClaimTemplate",))
 
 
-def claim(review: Review, body: Json, path: Path) -> None:
+def claim(review: ValidationContext, body: Json, path: Path) -> None:
     """A claim itself. Unlike a template, it loses the sources that the server does not support."""
     spec = map_at(body, "spec")
     if dig(spec, "dataSourceRef", "namespace"):

@@ -7,13 +7,13 @@ from typing import Any
 from trainops._documents.paths import Json, Path, map_at
 from trainops._documents.resources import Identity
 from trainops._predict.apiserver.validation.combinators import between, one_of, record
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.resources import amount
 
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
-def _priority_class(review: Review, body: Json, path: Path) -> None:
+def _priority_class(review: ValidationContext, body: Json, path: Path) -> None:
     name, value = review.holder.name, body.get("value") or 0
     if not name.startswith("system-"):
         between(-(2**31), 1_000_000_000)(review, value, ("value",))
@@ -26,7 +26,7 @@ PRIORITY_CLASS = record(
 )
 
 
-def set_by_priority_class(review: Review, value: Any, path: Path) -> None:
+def set_by_priority_class(review: ValidationContext, value: Any, path: Path) -> None:
     """`priority` or `preemptionPolicy`. A pod without a class is taken to be on a cluster without a default one."""
     name = review.spec.get("priorityClassName") or ""
     if not name or name in _SYSTEM_PRIORITIES:
@@ -43,7 +43,7 @@ def set_by_priority_class(review: Review, value: Any, path: Path) -> None:
         review.refuse_later(path, f"`{path[-1]}` is `{value}`, but {source} `{expected}`", remedy)
 
 
-def set_by_runtime_class(review: Review, spec: Json, path: Path) -> None:
+def set_by_runtime_class(review: ValidationContext, spec: Json, path: Path) -> None:
     name = spec.get("runtimeClassName")
     found = review.find(Identity("node.k8s.io", "RuntimeClass", "", name)) if name else None
     if name and not found:

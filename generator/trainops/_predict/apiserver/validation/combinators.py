@@ -12,10 +12,10 @@ from typing import Any
 from trainops._documents.identity_cache import Memo, remember
 from trainops._documents.paths import Json, Path
 from trainops._k8s.versions import Version
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._text import all_quoted, did_you_mean
 
-Check = Callable[[Review, Any, Path], None]
+Check = Callable[[ValidationContext, Any, Path], None]
 Syntax = Callable[[str], str | None]  # says what is wrong with a text, as the functions of `names` do
 
 INT32 = 2**31 - 1
@@ -42,7 +42,7 @@ def record(
     In the fields named by `even_empty`, an empty string is a value like any other.
     """
 
-    def check(review: Review, value: Json | None, path: Path) -> None:
+    def check(review: ValidationContext, value: Json | None, path: Path) -> None:
         value = value or {}
         for key in required:
             if not value.get(key) and not is_given(value.get(key)):
@@ -56,7 +56,7 @@ def record(
     return check
 
 
-def lacks(review: Review, path: Path, key: str, why: str = "") -> None:
+def lacks(review: ValidationContext, path: Path, key: str, why: str = "") -> None:
     review.refuse((*path, key), f"{named(path)} has no `{key}`{why}", f"set `{key}`")
 
 
@@ -66,7 +66,7 @@ def needs(*required: str) -> Check:
 
 
 def each(item: Check, *whole: Check, most: int | None = None) -> Check:
-    def check(review: Review, items: list[Any], path: Path) -> None:
+    def check(review: ValidationContext, items: list[Any], path: Path) -> None:
         if most is not None and len(items) > most:
             review.refuse(path, f"{named(path)} may have {most} items, and has {len(items)}", "remove some")
         for index, value in enumerate(items):
@@ -80,7 +80,7 @@ def each(item: Check, *whole: Check, most: int | None = None) -> Check:
 def unique(key: str) -> Check:
     """No two items of a list have the same `key`."""
 
-    def check(review: Review, items: list[Json | None], path: Path) -> None:
+    def check(review: ValidationContext, items: list[Json | None], path: Path) -> None:
         seen = set()
         for index, item in enumerate(items):
             value = item.get(key) if item else None
@@ -93,7 +93,7 @@ def unique(key: str) -> Check:
 
 
 def every(*checks: Check) -> Check:
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         for part in checks:
             part(review, value, path)
 
@@ -103,7 +103,7 @@ def every(*checks: Check) -> Check:
 def under(rule: str, inner: Check) -> Check:
     """Names the faults of `inner`."""
 
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         outer, review.rule = review.rule, rule
         inner(review, value, path)
         review.rule = outer
@@ -115,7 +115,7 @@ def inherited(inner: Check) -> Check:
     """A part that many pods have from one base. Once it has passed on its own merits, it is not looked at again."""
     passed: Memo[Version] = {}
 
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         if (known := passed.get(id(value))) and known[1] == review.kubernetes:
             return
         events = review.events
@@ -129,7 +129,7 @@ def inherited(inner: Check) -> Check:
 def gated(gate: str, inner: Check | None = None) -> Check:
     """A field that the server drops unread while its feature gate is off."""
 
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         if not review.has(gate):
             if value not in ([], {}):
                 review.dropped(path, gate)
@@ -140,7 +140,7 @@ def gated(gate: str, inner: Check | None = None) -> Check:
 
 
 def depending(feature: str, after: Check, before: Check | None = None) -> Check:
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         if chosen := after if review.has(feature) else before:
             chosen(review, value, path)
 
@@ -150,14 +150,14 @@ def depending(feature: str, after: Check, before: Check | None = None) -> Check:
 def lazily(module: str, name: str) -> Check:
     """A check from a module of this package that most runs need not load."""
 
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         getattr(__import__(f"{__package__}.{module}", fromlist=[name]), name)(review, value, path)
 
     return check
 
 
 def text(syntax: Syntax, remedy: str = "correct it") -> Check:
-    def check(review: Review, value: str | None, path: Path) -> None:
+    def check(review: ValidationContext, value: str | None, path: Path) -> None:
         if problem := syntax(value or ""):
             shown = f"is `{value[:80]}`" if value else "is empty"
             review.refuse(path, f"{named(path)} {shown}, but {problem}", remedy)
@@ -166,7 +166,7 @@ def text(syntax: Syntax, remedy: str = "correct it") -> Check:
 
 
 def one_of(*choices: str) -> Check:
-    def check(review: Review, value: str | None, path: Path) -> None:
+    def check(review: ValidationContext, value: str | None, path: Path) -> None:
         if value not in choices:
             shown = f"`{value[:80]}`" if value else "empty"
             remedy = did_you_mean(value or "", choices, f"write {all_quoted(choices)}")
@@ -176,7 +176,7 @@ def one_of(*choices: str) -> Check:
 
 
 def between(least: int, most: int | None = None) -> Check:
-    def check(review: Review, value: int | None, path: Path) -> None:
+    def check(review: ValidationContext, value: int | None, path: Path) -> None:
         value = value or 0
         if value < least or (most is not None and value > most):
             bounds = f"at least {least}" if most is None else f"from {least} to {most}"
@@ -189,7 +189,7 @@ NOT_NEGATIVE = between(0)
 
 
 def forbidden(why: str, remedy: str = "remove it") -> Check:
-    def check(review: Review, value: Any, path: Path) -> None:
+    def check(review: ValidationContext, value: Any, path: Path) -> None:
         if value != []:
             review.refuse(path, f"{named(path)} {why}", remedy, on_key=True)
 
@@ -199,7 +199,7 @@ def forbidden(why: str, remedy: str = "remove it") -> Check:
 def choice(*keys: str, optional: bool = False, gates: Mapping[str, str] | None = None) -> Check:
     """An object has exactly one of `keys`, or if `optional` at most one. `gates` names those that may be dropped."""
 
-    def check(review: Review, value: Json, path: Path) -> None:
+    def check(review: ValidationContext, value: Json, path: Path) -> None:
         written = given = [key for key in value if key in keys and is_given(value[key])]
         if gates:
             given = [key for key in written if key not in gates or review.has(gates[key])]

@@ -22,7 +22,7 @@ from trainops._predict.apiserver.validation.combinators import (
     under,
     unique,
 )
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.resources import RESOURCES
 
 PULL_POLICY = one_of("Always", "IfNotPresent", "Never")
@@ -36,7 +36,7 @@ def containers_of(spec: Json, path: Path) -> Iterator[tuple[Json, Path]]:
             yield container or {}, (*path, field, index)
 
 
-def _image(review: Review, container: Json, path: Path) -> None:
+def _image(review: ValidationContext, container: Json, path: Path) -> None:
     image = container.get("image")
     if not image:
         message = f"the container `{container.get('name')}` has no image"
@@ -46,13 +46,13 @@ def _image(review: Review, container: Json, path: Path) -> None:
         review.refuse_later((*path, "image"), f"the image `{image.strip()}` has white space around it", remedy)
 
 
-def _resize_policy(review: Review, policy: str, path: Path) -> None:
+def _resize_policy(review: ValidationContext, policy: str, path: Path) -> None:
     one_of("NotRequired", "RestartContainer")(review, policy, path)
     if policy == "RestartContainer" and review.spec.get("restartPolicy") == "Never":
         review.refuse(path, "a pod that never restarts cannot restart a container to resize it", "write `NotRequired`")
 
 
-def _restart_rules(review: Review, container: Json, path: Path) -> None:
+def _restart_rules(review: ValidationContext, container: Json, path: Path) -> None:
     rules, policy = container.get("restartPolicyRules"), container.get("restartPolicy")
     if not rules or not review.has("ContainerRestartRules"):
         return
@@ -116,7 +116,7 @@ _RUNS_TO_ITS_END = forbidden(
 )
 
 
-def _no_hooks(review: Review, lifecycle: Json, path: Path) -> None:
+def _no_hooks(review: ValidationContext, lifecycle: Json, path: Path) -> None:
     if [key for key, value in lifecycle.items() if value is not None] == ["stopSignal"]:
         _PROBES["lifecycle"](review, lifecycle, path)  # dropped whole before anyone objects
     else:
@@ -143,11 +143,11 @@ _INIT = _container(
 )
 
 
-def _init_container(review: Review, container: Json | None, path: Path) -> None:
+def _init_container(review: ValidationContext, container: Json | None, path: Path) -> None:
     (_SIDECAR if container and is_sidecar(container) else _INIT)(review, container, path)
 
 
-def containers_coexist(review: Review, spec: Json, path: Path) -> None:
+def containers_coexist(review: ValidationContext, spec: Json, path: Path) -> None:
     """Names are unique in the pod. Host ports are too, except that init containers run alone."""
     seen = set()
     shared: dict[tuple[str, str, int], bool] = {}
@@ -163,7 +163,7 @@ def containers_coexist(review: Review, spec: Json, path: Path) -> None:
                 _host_port(review, port, (*where, "ports", index), shared)
 
 
-def _host_port(review: Review, port: Json, path: Path, taken: dict[tuple[str, str, int], bool]) -> None:
+def _host_port(review: ValidationContext, port: Json, path: Path, taken: dict[tuple[str, str, int], bool]) -> None:
     """`taken` tells for each port whether it was written out. On the host's network, a Pod takes the others too."""
     written, inner = port.get("hostPort"), port.get("containerPort") or 0
     where = (*path, "hostPort" if written else "containerPort")

@@ -24,16 +24,16 @@ class _Surrounding(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __set__(self, review: Review, value: T) -> None:
+    def __set__(self, review: ValidationContext, value: T) -> None:
         review.__dict__[self._name] = value
 
-    def __get__(self, review: Review, owner: type) -> T:
+    def __get__(self, review: ValidationContext, owner: type) -> T:
         review.events += 1
         value: T = review.__dict__[self._name]
         return value
 
 
-class Review:
+class ValidationContext:
     """`outcome` is what a fault means. A Job that is applied is rejected; one that a controller makes is stuck."""
 
     holder = _Surrounding[Resource]()

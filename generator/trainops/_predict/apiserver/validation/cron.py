@@ -6,7 +6,7 @@ import re
 
 from trainops._documents.paths import Json, Path, map_at
 from trainops._predict.apiserver.validation.combinators import NOT_NEGATIVE, one_of, record, text, under
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.jobs import review_job_template
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -55,7 +55,7 @@ def _zone_problem(zone: str) -> str | None:
     return "that is no time zone" if not zone or (known and zone not in known) else None
 
 
-def _selector_is_generated(review: Review, spec: Json, path: Path) -> None:
+def _selector_is_generated(review: ValidationContext, spec: Json, path: Path) -> None:
     job = map_at(spec, "jobTemplate", "spec")
     for key in ("selector", "manualSelector"):
         if job.get(key) not in (None, False):
@@ -74,6 +74,6 @@ _SPEC = under(
 )
 
 
-def review_cron_job(review: Review, body: Json) -> None:
+def review_cron_job(review: ValidationContext, body: Json) -> None:
     _SPEC(review, body.get("spec"), ("spec",))
     review_job_template(review, map_at(body, "spec", "jobTemplate"), ("spec", "jobTemplate"))

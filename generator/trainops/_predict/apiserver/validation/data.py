@@ -5,7 +5,7 @@ from __future__ import annotations
 from binascii import a2b_base64
 
 from trainops._documents.paths import Json, Path, dig, map_at
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.syntax import data_key_problem
 
 _MOST_BYTES = 1024 * 1024
@@ -30,7 +30,7 @@ def secret_values(body: Json) -> dict[str, bytes]:
     return _decoded(body, "data") | _encoded(body, "stringData")
 
 
-def _entries(review: Review, body: Json, fields: tuple[str, str], values: dict[str, bytes]) -> None:
+def _entries(review: ValidationContext, body: Json, fields: tuple[str, str], values: dict[str, bytes]) -> None:
     places = {key: (field, key) for field in fields for key in map_at(body, field)}
     for key, place in places.items():
         if problem := data_key_problem(key):
@@ -41,7 +41,7 @@ def _entries(review: Review, body: Json, fields: tuple[str, str], values: dict[s
         review.refuse(places[largest], message, "split it, or put the data in an image or on a volume", on_key=True)
 
 
-def config_map(review: Review, body: Json, path: Path) -> None:
+def config_map(review: ValidationContext, body: Json, path: Path) -> None:
     texts, binaries = _encoded(body, "data"), _decoded(body, "binaryData")
     _entries(review, body, ("data", "binaryData"), texts | binaries)
     for key in binaries:
@@ -49,7 +49,7 @@ def config_map(review: Review, body: Json, path: Path) -> None:
             review.refuse(("binaryData", key), f"`{key}` is in both `data` and `binaryData`", "keep one", on_key=True)
 
 
-def secret(review: Review, body: Json, path: Path) -> None:
+def secret(review: ValidationContext, body: Json, path: Path) -> None:
     values, kind = secret_values(body), body.get("type") or "Opaque"
     _entries(review, body, ("data", "stringData"), values)
     needed = _NEEDED_KEYS.get(kind, ())

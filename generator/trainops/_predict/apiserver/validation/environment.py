@@ -18,7 +18,7 @@ from trainops._predict.apiserver.validation.combinators import (
     text,
     under,
 )
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._text import all_quoted
 
 _MEASURED = tuple(
@@ -31,7 +31,7 @@ def field_reference(*supported: str) -> Check:
     """A `fieldRef`. One label or annotation can always be read."""
     whole_field = one_of("metadata.name", "metadata.namespace", "metadata.uid", *supported)
 
-    def field_path(review: Review, value: str, path: Path) -> None:
+    def field_path(review: ValidationContext, value: str, path: Path) -> None:
         field, _, key = value.removesuffix("']").partition("['")
         if value.endswith("']") and field in ("metadata.labels", "metadata.annotations"):
             if problem := names.qualified_name_problem(key if field == "metadata.labels" else key.lower()):
@@ -45,7 +45,7 @@ def field_reference(*supported: str) -> Check:
     return record({"apiVersion": one_of("v1"), "fieldPath": field_path}, required=("fieldPath",))
 
 
-def _measure(review: Review, reference: Json, path: Path) -> None:
+def _measure(review: ValidationContext, reference: Json, path: Path) -> None:
     resource = reference.get("resource")
     if not resource:
         return
@@ -71,13 +71,13 @@ def _identifier_problem(name: str) -> str | None:
     return "cannot start with a digit" if name[:1].isdigit() else syntax.data_key_problem(name[:253])
 
 
-def _one_value(review: Review, variable: Json, path: Path) -> None:
+def _one_value(review: ValidationContext, variable: Json, path: Path) -> None:
     if variable.get("value") and variable.get("valueFrom") is not None:
         message = f"the variable `{variable.get('name')}` has both `value` and `valueFrom`"
         review.refuse((*path, "valueFrom"), message, KEEP_ONE)
 
 
-def _file_volume(review: Review, name: str, path: Path) -> None:
+def _file_volume(review: ValidationContext, name: str, path: Path) -> None:
     volume = review.volumes.get(name)
     if volume is None:
         review.refuse(path, f"the pod has no volume `{name}`", "add it as an `emptyDir`", "unknown-volume")

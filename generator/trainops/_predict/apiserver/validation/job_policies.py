@@ -17,14 +17,14 @@ from trainops._predict.apiserver.validation.combinators import (
     record,
 )
 from trainops._predict.apiserver.validation.containers import containers_of
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.jobs import completions
 from trainops._text import did_you_mean
 
 _INDEX_CHARACTERS = 64 * 1024
 
 
-def policies(review: Review, spec: Json, path: Path) -> None:
+def policies(review: ValidationContext, spec: Json, path: Path) -> None:
     _SHAPES(review, spec, path)
     containers = [container.get("name") or "" for container, _ in containers_of(map_at(spec, "template", "spec"), ())]
     for index, rule in enumerate(list_at(spec, "podFailurePolicy", "rules")):
@@ -41,7 +41,7 @@ def policies(review: Review, spec: Json, path: Path) -> None:
             _success_rule(review, rule or {}, (*path, "successPolicy", "rules", index), total)
 
 
-def _success_rule(review: Review, rule: Json, path: Path, total: int) -> None:
+def _success_rule(review: ValidationContext, rule: Json, path: Path, total: int) -> None:
     indexes, count = rule.get("succeededIndexes"), rule.get("succeededCount")
     if indexes is None and count is None:
         review.refuse(path, "a success rule needs `succeededIndexes` or `succeededCount`", "add one of them")
@@ -69,7 +69,7 @@ def _count_indexes(text: str, total: int) -> int | None:
     return count
 
 
-def _exit_codes(review: Review, requirement: Json, path: Path) -> None:
+def _exit_codes(review: ValidationContext, requirement: Json, path: Path) -> None:
     codes = [code or 0 for code in list_at(requirement, "values")]
     if any(first >= second for first, second in pairwise(codes)):
         review.refuse((*path, "values"), "exit codes must rise, without repeats", f"write `{sorted(set(codes))}`")

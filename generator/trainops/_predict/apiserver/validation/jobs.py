@@ -20,7 +20,7 @@ from trainops._predict.apiserver.validation.combinators import (
     text,
     under,
 )
-from trainops._predict.apiserver.validation.context import Find, Review
+from trainops._predict.apiserver.validation.context import Find, ValidationContext
 from trainops._predict.apiserver.validation.pods import review_template
 
 _NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
@@ -40,12 +40,14 @@ def job_faults(
 
     The controller chooses the Job's name, and so must check it. The other arguments are as for `pod_faults`.
     """
-    review = Review(holder, kubernetes, "stuck", find)
+    review = ValidationContext(holder, kubernetes, "stuck", find)
     review_job_template(review, template, path, extra_volumes)
     return review.faults
 
 
-def review_job_template(review: Review, template: Json, path: Path, extra_volumes: Iterable[str] = ()) -> None:
+def review_job_template(
+    review: ValidationContext, template: Json, path: Path, extra_volumes: Iterable[str] = ()
+) -> None:
     spec = map_at(template, "spec")
     review_job_spec(review, spec, (*path, "spec"), extra_volumes)
     if (
@@ -59,7 +61,7 @@ def review_job_template(review: Review, template: Json, path: Path, extra_volume
             _selection(review, spec, (*path, "spec"), None)
 
 
-def review_job(review: Review, job: Json) -> None:
+def review_job(review: ValidationContext, job: Json) -> None:
     """A Job that is applied as it is."""
     spec, name = map_at(job, "spec"), dig(job, "metadata", "name")
     where: Path = ("metadata", "name" if name else "generateName")
@@ -75,7 +77,7 @@ def review_job(review: Review, job: Json) -> None:
         review.refuse(where, f"the last pod's host name `{host}` {problem}", "rename the Job", "invalid-name")
 
 
-def review_job_spec(review: Review, spec: Json, path: Path, extra_volumes: Iterable[str] = ()) -> None:
+def review_job_spec(review: ValidationContext, spec: Json, path: Path, extra_volumes: Iterable[str] = ()) -> None:
     added = () if spec.get("manualSelector") else _NAME_LABELS + _UID_LABELS
     _SPEC(review, spec, path)
     review_template(review, map_at(spec, "template"), (*path, "template"), extra_volumes, added)
@@ -92,7 +94,7 @@ def parallelism(spec: Json) -> int:
     return 1 if count is None else count
 
 
-def _selection(review: Review, spec: Json, path: Path, name: str | None) -> None:
+def _selection(review: ValidationContext, spec: Json, path: Path, name: str | None) -> None:
     """Unless told not to, the server gives a Job a selector and its pods four labels, and these must stand."""
     own, selector = map_at(spec, "template", "metadata", "labels"), spec.get("selector")
     where, rule = (*path, "selector"), "invalid-job"
@@ -120,7 +122,7 @@ def selects_pods(selector: Json, pod_labels: Json) -> bool:
     return selects(requirements_of({**selector, "matchLabels": exact}), {k: v or "" for k, v in pod_labels.items()})
 
 
-def _restarts(review: Review, spec: Json, path: Path) -> None:
+def _restarts(review: ValidationContext, spec: Json, path: Path) -> None:
     policy, where = dig(spec, "template", "spec", "restartPolicy"), (*path, "template", "spec", "restartPolicy")
     if policy not in ("OnFailure", "Never"):
         state = f"is `{policy}`" if policy else "is not set"
@@ -134,7 +136,7 @@ def _restarts(review: Review, spec: Json, path: Path) -> None:
         review.refuse((*path, "podReplacementPolicy"), message, "remove it")
 
 
-def _indexes(review: Review, spec: Json, path: Path) -> None:
+def _indexes(review: ValidationContext, spec: Json, path: Path) -> None:
     per_index, most_failed = spec.get("backoffLimitPerIndex"), spec.get("maxFailedIndexes")
     if spec.get("completionMode") != "Indexed":
         for key in ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"):
@@ -157,7 +159,7 @@ def _indexes(review: Review, spec: Json, path: Path) -> None:
             review.refuse((*path, key), f"`{key}` may be {most} in this Job, and is {spec[key]}", "lower it")
 
 
-def _policies(review: Review, spec: Json, path: Path) -> None:
+def _policies(review: ValidationContext, spec: Json, path: Path) -> None:
     if "podFailurePolicy" in spec or "successPolicy" in spec:
         lazily("job_policies", "policies")(review, spec, path)
 

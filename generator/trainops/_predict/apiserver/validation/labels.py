@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path
 from trainops._k8s import names
 from trainops._predict.apiserver.validation.combinators import each, lacks, one_of, record, under
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.syntax import LABEL_VALUE, QUALIFIED
 
 _ANNOTATION_BYTES = 256 * 1024
@@ -13,7 +13,7 @@ _KEY_REMEDY = "write it as `name` or `example.com/name`"
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 
 
-def label_map(review: Review, values: Json, path: Path) -> None:
+def label_map(review: ValidationContext, values: Json, path: Path) -> None:
     for key, value in values.items():
         if problem := names.qualified_name_problem(key):
             review.refuse((*path, key), f"the label key `{key}` {problem}", _KEY_REMEDY, on_key=True)
@@ -22,7 +22,7 @@ def label_map(review: Review, values: Json, path: Path) -> None:
             review.refuse((*path, key), f"the value of the label `{key}` {problem}", remedy)
 
 
-def annotation_map(review: Review, values: Json, path: Path) -> None:
+def annotation_map(review: ValidationContext, values: Json, path: Path) -> None:
     total = 0
     for key, value in values.items():
         total += len(key) + len((value or "").encode(errors="replace"))
@@ -34,13 +34,13 @@ def annotation_map(review: Review, values: Json, path: Path) -> None:
         review.refuse((*path, largest), message, "move the text to a ConfigMap", on_key=True)
 
 
-def finalizer(review: Review, name: str | None, path: Path) -> None:
+def finalizer(review: ValidationContext, name: str | None, path: Path) -> None:
     QUALIFIED(review, name, path)
     if name and "/" not in name and name not in _STANDARD_FINALIZERS:
         review.refuse(path, f"the finalizer `{name}` has no domain", f"write it as `example.com/{name}`")
 
 
-def values_fit_operator(review: Review, requirement: Json, path: Path) -> None:
+def values_fit_operator(review: ValidationContext, requirement: Json, path: Path) -> None:
     operator, values = requirement.get("operator"), requirement.get("values")
     if operator in ("In", "NotIn") and not values:
         lacks(review, path, "values", f", which `{operator}` needs")

@@ -5,17 +5,17 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import choice, each, gated, one_of, record, text, under, unique
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._text import did_you_mean
 
 
-def _volume_name(review: Review, name: str, path: Path) -> None:
+def _volume_name(review: ValidationContext, name: str, path: Path) -> None:
     if name not in review.volumes:
         remedy = did_you_mean(name, review.volumes, "add it to the pod's `volumes`, or remove the mount")
         review.refuse(path, f"the pod has no volume `{name}`", remedy, "unknown-volume")
 
 
-def _recursion_fits(review: Review, mount: Json, path: Path) -> None:
+def _recursion_fits(review: ValidationContext, mount: Json, path: Path) -> None:
     if mount.get("recursiveReadOnly") in ("Enabled", "IfPossible") and review.has("RecursiveReadOnlyMounts"):
         where = (*path, "recursiveReadOnly")
         if not mount.get("readOnly"):
@@ -42,7 +42,7 @@ _MOUNT = record(
 _UNIQUE_PATHS = unique("mountPath")
 
 
-def _mounts(review: Review, mounts: list[Json | None], path: Path) -> None:
+def _mounts(review: ValidationContext, mounts: list[Json | None], path: Path) -> None:
     # A mount of an image volume is dropped along with that volume.
     kept = [{} if _is_dropped(review, mount) else mount for mount in mounts]
     for index, mount in enumerate(mounts):
@@ -51,12 +51,12 @@ def _mounts(review: Review, mounts: list[Json | None], path: Path) -> None:
     _UNIQUE_PATHS(review, kept, path)
 
 
-def _is_dropped(review: Review, mount: Json | None) -> bool:
+def _is_dropped(review: ValidationContext, mount: Json | None) -> bool:
     volume = review.volumes.get(mount.get("name", "")) if mount else None
     return volume is not None and volume.get("image") is not None and not review.has("ImageVolume")
 
 
-def _block_volume(review: Review, name: str, path: Path) -> None:
+def _block_volume(review: ValidationContext, name: str, path: Path) -> None:
     _volume_name(review, name, path)
     volume = review.volumes.get(name, {})
     if volume and volume.get("persistentVolumeClaim") is None and volume.get("ephemeral") is None:
@@ -64,7 +64,7 @@ def _block_volume(review: Review, name: str, path: Path) -> None:
         review.refuse(path, message, "list it under `volumeMounts` instead")
 
 
-def container_allows_mounts(review: Review, container: Json, path: Path) -> None:
+def container_allows_mounts(review: ValidationContext, container: Json, path: Path) -> None:
     devices = container.get("volumeDevices")
     for index, mount in enumerate(container.get("volumeMounts") or ()):
         if not mount or not (devices or "mountPropagation" in mount) or _is_dropped(review, mount):

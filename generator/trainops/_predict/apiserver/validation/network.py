@@ -6,7 +6,7 @@ from trainops._documents.paths import Path
 from trainops._k8s import names
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import depending, each, needs, record, text
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 _SEARCH_CHARACTERS = 2048
 _PART = r"_?[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
@@ -18,13 +18,13 @@ _SEARCH = depending(
 )
 
 
-def _fits_a_line(review: Review, domains: list[str | None], path: Path) -> None:
+def _fits_a_line(review: ValidationContext, domains: list[str | None], path: Path) -> None:
     if (length := len(" ".join(domain or "" for domain in domains))) > _SEARCH_CHARACTERS:
         message = f"`searches` may have {_SEARCH_CHARACTERS} characters in all, and has {length}"
         review.refuse(path, message, "remove some")
 
 
-def hostname_override(review: Review, name: str, path: Path) -> None:
+def hostname_override(review: ValidationContext, name: str, path: Path) -> None:
     text(syntax.at_most(64, names.dns_subdomain_problem))(review, name, path)
     for other in ("setHostnameAsFQDN", "hostNetwork"):
         if review.spec.get(other):

@@ -6,8 +6,8 @@ from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._documents.resources import Fault, Resource
 from trainops._predict.apiserver.validation import labels, syntax
 from trainops._predict.apiserver.validation.combinators import Check, lazily, one_of, record, text
-from trainops._predict.apiserver.validation.context import Review
-from trainops._predict.model.workload import Target
+from trainops._predict.apiserver.validation.context import ValidationContext
+from trainops._predict.model.workload import TargetCluster
 
 _MODES = tuple(f"pod-security.kubernetes.io/{mode}" for mode in ("enforce", "audit", "warn"))
 _POD_SECURITY = {
@@ -19,13 +19,13 @@ _POD_SECURITY = {
 }
 
 
-def _pod_security(review: Review, body: Json, path: Path) -> None:
+def _pod_security(review: ValidationContext, body: Json, path: Path) -> None:
     for key, value in review.holder.labels.items():
         if key in _POD_SECURITY:
             _POD_SECURITY[key](review, value, ("metadata", "labels", key))
 
 
-def _runtime_class(review: Review, body: Json, path: Path) -> None:
+def _runtime_class(review: ValidationContext, body: Json, path: Path) -> None:
     if fixed := dig(body, "overhead", "podFixed"):
         lazily("pod_resources", "overhead")(review, fixed, ("overhead", "podFixed"))
     seen = set()
@@ -58,12 +58,12 @@ _CHECKS: dict[tuple[str, str], Check] = {
 }
 
 
-def object_faults(resource: Resource, target: Target, previous: Resource | None = None) -> list[Fault]:
+def object_faults(resource: Resource, target: TargetCluster, previous: Resource | None = None) -> list[Fault]:
     """The faults of creating `resource`, or of applying it over `previous`. None for other kinds than these."""
     check = _CHECKS.get((resource.group, resource.kind))
     if check is None:
         return []
-    review = Review(resource, target.kubernetes, "rejected")
+    review = ValidationContext(resource, target.kubernetes, "rejected")
     check(review, resource.body, ())
     if dig(resource.body, "metadata", "finalizers") and resource.group != "node.k8s.io":
         labels.FINALIZERS(review, resource.body["metadata"], ("metadata",))

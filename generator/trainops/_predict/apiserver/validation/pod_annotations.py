@@ -8,7 +8,7 @@ from trainops._documents.paths import Json, Path, dig
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import INT32
 from trainops._predict.apiserver.validation.containers import containers_of
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._text import all_quoted
 
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io"
@@ -16,7 +16,7 @@ _SECCOMP, _POD_SECCOMP = "container.seccomp.security.alpha.kubernetes.io", "secc
 _TYPES = {"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}
 
 
-def known_annotations(review: Review, annotations: Json, path: Path) -> None:
+def known_annotations(review: ValidationContext, annotations: Json, path: Path) -> None:
     containers = {container.get("name"): container for container, _ in containers_of(review.spec, ())}
     for key, given in annotations.items():
         value, where = given or "", (*path, key)
@@ -41,7 +41,7 @@ def known_annotations(review: Review, annotations: Json, path: Path) -> None:
                 review.refuse(where, f"the seccomp profile `{value}` {problem}", "correct it")
 
 
-def _profile(review: Review, value: str, path: Path, types: dict[str, str], field: Json | None) -> None:
+def _profile(review: ValidationContext, value: str, path: Path, types: dict[str, str], field: Json | None) -> None:
     kind = "Localhost" if value.startswith("localhost/") else types.get(value)
     if kind is None:
         review.refuse(path, f"`{value}` is not a profile", f"write {all_quoted([*types, 'localhost/NAME'])}")
@@ -51,7 +51,7 @@ def _profile(review: Review, value: str, path: Path, types: dict[str, str], fiel
         review.refuse(path, "the annotation and the `securityContext` name different profiles", "remove the annotation")
 
 
-def _inherited_apparmor(review: Review, value: str, path: Path) -> None:
+def _inherited_apparmor(review: ValidationContext, value: str, path: Path) -> None:
     """A Pod copies the annotation to its container. A template does not, and so it meets the pod's profile."""
     if not review.is_pod:
         _profile(review, value, path, _TYPES, dig(review.spec, "securityContext", "appArmorProfile"))

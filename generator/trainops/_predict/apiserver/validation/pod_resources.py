@@ -8,7 +8,7 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._k8s.quantities import Quantity
 from trainops._k8s.requests import Amounts, at_peak
 from trainops._predict.apiserver.validation.combinators import choice, each, record, unique
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.resources import (
     amount,
     huge_pages_have_company,
@@ -19,13 +19,13 @@ from trainops._predict.apiserver.validation.resources import (
 from trainops._predict.apiserver.validation.syntax import LABEL, SUBDOMAIN
 
 
-def overhead(review: Review, values: Json, path: Path) -> None:
+def overhead(review: ValidationContext, values: Json, path: Path) -> None:
     quantities(review, values, path)
     if any(map(is_huge_pages, values)) and not values.keys() & {"cpu", "memory"}:
         review.refuse(path, "huge pages in `overhead` need `cpu` or `memory` beside them", "add either")
 
 
-def pod_level(review: Review, resources: Json, path: Path) -> None:
+def pod_level(review: ValidationContext, resources: Json, path: Path) -> None:
     if resources.get("claims") is not None:
         message = "`claims` belong to containers, not to the pod's own `resources`"
         review.refuse((*path, "claims"), message, "move them to a container", on_key=True)
@@ -85,7 +85,7 @@ def _covers(refuse: Callable[[Path, str, str], None], resources: Json, side: str
             refuse((*path, side, name), message, "raise the pod's, or lower the containers'")
 
 
-def _caps_each_container(review: Review, limits: Json, spec_path: Path) -> None:
+def _caps_each_container(review: ValidationContext, limits: Json, spec_path: Path) -> None:
     for index, container in enumerate(list_at(review.spec, "containers")):
         for name, cap in limits.items():
             if amount(own := dig(container, "resources", "limits", name)) > amount(cap) >= 0:

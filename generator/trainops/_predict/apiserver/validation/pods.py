@@ -23,7 +23,7 @@ from trainops._predict.apiserver.validation.combinators import (
     under,
     unique,
 )
-from trainops._predict.apiserver.validation.context import Find, Review
+from trainops._predict.apiserver.validation.context import Find, ValidationContext
 from trainops._predict.apiserver.validation.volumes import VOLUMES
 
 
@@ -40,14 +40,18 @@ def pod_faults(
     `extra_volumes` names the claims that the controller adds, and `find` looks up a PriorityClass or RuntimeClass.
     A fault without an outcome is a warning.
     """
-    review = Review(holder, kubernetes, "stuck", find)
+    review = ValidationContext(holder, kubernetes, "stuck", find)
     review.is_pod = True
     review_template(review, template, path, extra_volumes)
     return review.faults
 
 
 def review_template(
-    review: Review, template: Json, path: Path, extra_volumes: Iterable[str] = (), extra_labels: Iterable[str] = ()
+    review: ValidationContext,
+    template: Json,
+    path: Path,
+    extra_volumes: Iterable[str] = (),
+    extra_labels: Iterable[str] = (),
 ) -> None:
     metadata, spec = map_at(template, "metadata"), map_at(template, "spec")
     review.spec = spec
@@ -59,18 +63,18 @@ def review_template(
     _SPEC(review, spec, (*path, "spec"))
 
 
-def _annotations(review: Review, annotations: Json, path: Path) -> None:
+def _annotations(review: ValidationContext, annotations: Json, path: Path) -> None:
     labels.annotation_map(review, annotations, path)
     if any("kubernetes.io/" in key for key in annotations):
         lazily("pod_annotations", "known_annotations")(review, annotations, path)
 
 
-def _finalizer(review: Review, name: str | None, path: Path) -> None:
+def _finalizer(review: ValidationContext, name: str | None, path: Path) -> None:
     with review.later():
         labels.finalizer(review, name, path)
 
 
-def _toleration(review: Review, toleration: Json, path: Path) -> None:
+def _toleration(review: ValidationContext, toleration: Json, path: Path) -> None:
     if toleration.get("operator") == "Exists":
         if toleration.get("value"):
             review.refuse(
@@ -84,29 +88,29 @@ def _toleration(review: Review, toleration: Json, path: Path) -> None:
         review.refuse((*path, "tolerationSeconds"), message, "remove it, or change `effect`")
 
 
-def _node_name(review: Review, name: str, path: Path) -> None:
+def _node_name(review: ValidationContext, name: str, path: Path) -> None:
     syntax.SUBDOMAIN(review, name, path)
     if review.spec.get("schedulingGates"):
         review.refuse_later(path, "a pod with `schedulingGates` cannot have a `nodeName`", "use `nodeSelector` instead")
 
 
-def _old_account_field(review: Review, name: str, path: Path) -> None:
+def _old_account_field(review: ValidationContext, name: str, path: Path) -> None:
     if not review.spec.get("serviceAccountName"):
         syntax.SUBDOMAIN(review, name, path)
 
 
-def _dns_policy(review: Review, policy: str, path: Path) -> None:
+def _dns_policy(review: ValidationContext, policy: str, path: Path) -> None:
     _DNS_POLICIES(review, policy, path)
     if policy == "None" and not dig(review.spec, "dnsConfig", "nameservers"):
         review.refuse(path, "`dnsPolicy: None` leaves the pod without a name server", "add `dnsConfig.nameservers`")
 
 
-def _shared_processes(review: Review, shared: bool, path: Path) -> None:
+def _shared_processes(review: ValidationContext, shared: bool, path: Path) -> None:
     if shared and review.spec.get("hostPID"):
         review.refuse(path, "`shareProcessNamespace` cannot go with `hostPID`", "remove one of them")
 
 
-def _runtime_class(review: Review, spec: Json, path: Path) -> None:
+def _runtime_class(review: ValidationContext, spec: Json, path: Path) -> None:
     if "overhead" in spec or spec.get("runtimeClassName"):
         lazily("classes", "set_by_runtime_class")(review, spec, path)
 

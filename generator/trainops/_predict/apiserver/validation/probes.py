@@ -17,7 +17,7 @@ from trainops._predict.apiserver.validation.combinators import (
     record,
     text,
 )
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 _GRACE_PERIOD = 30
 _HEADER = record(
@@ -45,12 +45,12 @@ def _probe(success_threshold: Check, grace_period: Check) -> Check:
     return record({**_ACTIONS, **fields, **dict.fromkeys(counts, NOT_NEGATIVE)}, choice(*_ACTIONS, "grpc"))
 
 
-def _one_success(review: Review, threshold: int, path: Path) -> None:
+def _one_success(review: ValidationContext, threshold: int, path: Path) -> None:
     if threshold not in (0, 1):
         review.refuse(path, f"`successThreshold` must be 1 in a `{path[-2]}`, and is {threshold}", "remove it")
 
 
-def _sleep(review: Review, action: Json, path: Path) -> None:
+def _sleep(review: ValidationContext, action: Json, path: Path) -> None:
     grace = review.spec.get("terminationGracePeriodSeconds")
     grace = _GRACE_PERIOD if grace is None else 1 if grace < 0 and review.is_pod else grace
     seconds, where = action.get("seconds") or 0, (*path, "seconds")

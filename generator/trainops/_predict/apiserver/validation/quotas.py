@@ -10,7 +10,7 @@ from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import is_extended
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import depending, each, one_of, record, unique
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import values_fit_operator
 from trainops._predict.apiserver.validation.resources import STANDARD, amount, is_huge_pages, name_problem
 from trainops._text import did_you_mean
@@ -34,7 +34,7 @@ def _is_standard(name: str) -> bool:
     return name in _MEASURED or name in _COUNTED or is_huge_pages(name.removeprefix("requests."))
 
 
-def _quota_name(review: Review, name: str, path: Path, also: str = "") -> None:
+def _quota_name(review: ValidationContext, name: str, path: Path, also: str = "") -> None:
     problem = names.qualified_name_problem(name)
     if not problem and "/" not in name and name != also and not _is_standard(name):
         problem = "is not one that Kubernetes knows"
@@ -43,7 +43,7 @@ def _quota_name(review: Review, name: str, path: Path, also: str = "") -> None:
         review.refuse(path, f"the resource name `{name}` {problem}", remedy, on_key=True)
 
 
-def _hard(review: Review, hard: Json, path: Path) -> None:
+def _hard(review: ValidationContext, hard: Json, path: Path) -> None:
     for name, value in hard.items():
         _quota_name(review, name, (*path, name))
         if amount(value) < 0:
@@ -52,7 +52,7 @@ def _hard(review: Review, hard: Json, path: Path) -> None:
             review.refuse((*path, name), f"`{name}` is a count, and is {value}", "write a whole number")
 
 
-def _scopes_apply(review: Review, spec: Json, path: Path) -> None:
+def _scopes_apply(review: ValidationContext, spec: Json, path: Path) -> None:
     selected = [dig(item, "scopeName") for item in list_at(spec, "scopeSelector", "matchExpressions")]
     for field, scopes in (("scopes", list_at(spec, "scopes")), ("scopeSelector", selected)):
         for scope in scopes:
@@ -64,7 +64,7 @@ def _scopes_apply(review: Review, spec: Json, path: Path) -> None:
                     review.refuse((*path, "hard", name), message, "move it to a quota without a scope", on_key=True)
 
 
-def _scope_operator(review: Review, requirement: Json, path: Path) -> None:
+def _scope_operator(review: ValidationContext, requirement: Json, path: Path) -> None:
     scope = requirement.get("scopeName")
     if scope in _TRACKED and scope not in _NAMED_SCOPES and requirement.get("operator") != "Exists":
         review.refuse((*path, "operator"), f"the scope `{scope}` has no values to compare", "write `Exists`")
@@ -83,11 +83,11 @@ QUOTA = record({"spec": record({"hard": _hard, "scopes": each(_SCOPE), "scopeSel
 _RISING = ("min", "defaultRequest", "default", "max")
 
 
-def _limit_type(review: Review, kind: str, path: Path) -> None:
+def _limit_type(review: ValidationContext, kind: str, path: Path) -> None:
     (syntax.QUALIFIED if "/" in kind else one_of("Container", "Pod", "PersistentVolumeClaim"))(review, kind, path)
 
 
-def _limit(review: Review, limit: Json, path: Path) -> None:
+def _limit(review: ValidationContext, limit: Json, path: Path) -> None:
     kind = limit.get("type")
     for field in (*_RISING, "maxLimitRequestRatio"):
         if kind == "Pod" and field.startswith("default") and limit.get(field):
@@ -106,7 +106,7 @@ def _limit(review: Review, limit: Json, path: Path) -> None:
         _bounds(review, limit, name, path)
 
 
-def _bounds(review: Review, limit: Json, name: str, path: Path) -> None:
+def _bounds(review: ValidationContext, limit: Json, name: str, path: Path) -> None:
     given = {field: amount(limit[field][name]) for field in _RISING if name in map_at(limit, field)}
     for lower, upper in combinations(given, 2):
         if given[lower] > given[upper]:

@@ -14,7 +14,7 @@ from trainops._predict.apiserver.validation.combinators import (
     record,
     text,
 )
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import SELECTOR
 
 _BYTE = between(0, 255)
@@ -28,7 +28,7 @@ _ENDPOINT = r"(?:\[[^\[\],]*\]|[^:\[\],]*):[^:\[\],]*"
 _REGISTRY = text(syntax.pattern(rf"{_ENDPOINT}(?:,{_ENDPOINT})*", "must be `host:port` pairs with commas between"))
 
 
-def _iscsi(review: Review, source: Json, path: Path) -> None:
+def _iscsi(review: ValidationContext, source: Json, path: Path) -> None:
     if (source.get("chapAuthDiscovery") or source.get("chapAuthSession")) and source.get("secretRef") is None:
         lacks(review, path, "secretRef", ", which CHAP needs")
     name = dig(review.spec, "volumes", path[-2], "name") or ""
@@ -37,18 +37,18 @@ def _iscsi(review: Review, source: Json, path: Path) -> None:
         review.refuse((*path, "targetPortal"), message, "shorten the volume's name")
 
 
-def _fibre_channel(review: Review, source: Json, path: Path) -> None:
+def _fibre_channel(review: ValidationContext, source: Json, path: Path) -> None:
     if source.get("targetWWNs"):
         record({"lun": _BYTE}, required=("lun",))(review, source, path)
 
 
-def _driver_options(review: Review, options: Json, path: Path) -> None:
+def _driver_options(review: ValidationContext, options: Json, path: Path) -> None:
     for key in options:
         if f".{key.partition('/')[0].lower()}".endswith((".kubernetes.io", ".k8s.io")):
             review.refuse((*path, key), f"the option `{key}` is kept for Kubernetes", "rename it", on_key=True)
 
 
-def _azure_address(review: Review, source: Json, path: Path) -> None:
+def _azure_address(review: ValidationContext, source: Json, path: Path) -> None:
     start = "/subscriptions/" if source.get("kind") == "Managed" else "https://"
     if not (source.get("diskURI") or start).startswith(start):
         message = f"`diskURI` must start with `{start}` for this `kind` of disk"
@@ -93,11 +93,11 @@ _DRIVERS: dict[str | int, Check] = {
 }
 
 
-def in_tree(review: Review, source: Json, path: Path) -> None:
+def in_tree(review: ValidationContext, source: Json, path: Path) -> None:
     _DRIVERS[path[-1]](review, source, path)
 
 
-def _has_a_file(review: Review, source: Json, path: Path) -> None:
+def _has_a_file(review: ValidationContext, source: Json, path: Path) -> None:
     if not any(source.get(key) for key in _CERTIFICATE_FILES):
         lacks(review, path, "credentialBundlePath", ", nor a `keyPath` or `certificateChainPath`")
 

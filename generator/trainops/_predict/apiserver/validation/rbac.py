@@ -5,13 +5,13 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import Check, each, lacks, one_of, record, text
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import SELECTOR
 
 _GROUP = one_of("rbac.authorization.k8s.io")
 
 
-def _rule(review: Review, rule: Json, path: Path) -> None:
+def _rule(review: ValidationContext, rule: Json, path: Path) -> None:
     where = (*path, "nonResourceURLs")
     if not rule.get("nonResourceURLs"):
         if not rule.get("apiGroups"):
@@ -24,7 +24,7 @@ def _rule(review: Review, rule: Json, path: Path) -> None:
         review.refuse(where, "a rule is for resources or for `nonResourceURLs`, not both", "split it", on_key=True)
 
 
-def _subject(review: Review, subject: Json, path: Path) -> None:
+def _subject(review: ValidationContext, subject: Json, path: Path) -> None:
     if subject.get("kind") != "ServiceAccount":
         record({"apiGroup": _GROUP})(review, subject, path)
         return

@@ -10,7 +10,7 @@ from trainops._k8s import names
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import is_extended
 from trainops._predict.apiserver.validation.combinators import each, gated, record, under
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.syntax import LABEL
 from trainops._text import did_you_mean
 
@@ -39,7 +39,7 @@ def name_problem(name: str) -> str | None:
     return None
 
 
-def quantities(review: Review, values: Json, path: Path) -> None:
+def quantities(review: ValidationContext, values: Json, path: Path) -> None:
     for name, quantity in values.items():
         size = amount(quantity)
         if problem := name_problem(name):
@@ -55,7 +55,7 @@ def quantities(review: Review, values: Json, path: Path) -> None:
             _whole_pages(review, name, size, (*path, name))
 
 
-def _whole_pages(review: Review, name: str, size: int, path: Path) -> None:
+def _whole_pages(review: ValidationContext, name: str, size: int, path: Path) -> None:
     page = nanos(name.removeprefix("hugepages-"))
     if page <= 0 or page % ONE:
         review.refuse(path, f"`{name}` names no page size", "write `hugepages-2Mi` or `hugepages-1Gi`", on_key=True)
@@ -63,7 +63,7 @@ def _whole_pages(review: Review, name: str, size: int, path: Path) -> None:
         review.refuse(path, f"`{name}` is not a whole number of pages", "write a multiple of the page size")
 
 
-def requests_fit_limits(review: Review, resources: Json, path: Path) -> None:
+def requests_fit_limits(review: ValidationContext, resources: Json, path: Path) -> None:
     limits = resources.get("limits") or {}
     for name, request in (resources.get("requests") or {}).items():
         if (name in limits and request == limits[name]) or name_problem(name):
@@ -83,7 +83,7 @@ def requests_fit_limits(review: Review, resources: Json, path: Path) -> None:
             review.refuse(where, message, "lower the request or raise the limit")
 
 
-def huge_pages_have_company(review: Review, resources: Json, path: Path) -> None:
+def huge_pages_have_company(review: ValidationContext, resources: Json, path: Path) -> None:
     limits, requests = resources.get("limits") or {}, resources.get("requests") or {}
     if "cpu" in limits or "memory" in limits or "cpu" in requests or "memory" in requests:
         return
@@ -94,7 +94,7 @@ def huge_pages_have_company(review: Review, resources: Json, path: Path) -> None
             return
 
 
-def _claims_are_declared(review: Review, claims: list[Json | None], path: Path) -> None:
+def _claims_are_declared(review: ValidationContext, claims: list[Json | None], path: Path) -> None:
     declared = [claim.get("name") for claim in list_at(review.spec, "resourceClaims") if claim]
     seen: dict[str, set[str]] = {}
     for index, claim in enumerate(claims):

@@ -14,7 +14,7 @@ from trainops._predict.apiserver.validation.combinators import (
     one_of,
     record,
 )
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import SELECTOR, values_fit_operator
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -23,7 +23,7 @@ _WEIGHT = between(1, 100)
 
 
 def _single_value(*operators: str) -> Check:
-    def check(review: Review, requirement: Json, path: Path) -> None:
+    def check(review: ValidationContext, requirement: Json, path: Path) -> None:
         if (operator := requirement.get("operator")) in operators and len(list_at(requirement, "values")) != 1:
             review.refuse((*path, "values"), f"`{operator}` takes exactly one value here", "give one")
 
@@ -46,7 +46,7 @@ def _node_term(values: dict[str, Check]) -> Check:
     return record({"matchExpressions": each(by_label), "matchFields": each(by_field)})
 
 
-def _label_keys(review: Review, term: Json, path: Path, fields: tuple[str, ...], merged: bool) -> None:
+def _label_keys(review: ValidationContext, term: Json, path: Path, fields: tuple[str, ...], merged: bool) -> None:
     """If `merged`, the server adds each key that the Pod has a label for to the selector, and then looks for twins."""
     selector = term.get("labelSelector")
     if selector is None:
@@ -71,12 +71,12 @@ def _label_keys(review: Review, term: Json, path: Path, fields: tuple[str, ...],
             review.refuse_later(where, f"`{key}` is in `matchLabelKeys` twice", "remove one")
 
 
-def _affinity_keys(review: Review, term: Json, path: Path) -> None:
+def _affinity_keys(review: ValidationContext, term: Json, path: Path) -> None:
     if review.has("MatchLabelKeysInPodAffinity"):
         _label_keys(review, term, path, ("matchLabelKeys", "mismatchLabelKeys"), merged=True)
 
 
-def _spread(review: Review, constraint: Json, path: Path) -> None:
+def _spread(review: ValidationContext, constraint: Json, path: Path) -> None:
     merged = review.has("MatchLabelKeysInPodTopologySpreadSelectorMerge")
     _label_keys(review, constraint, path, ("matchLabelKeys",), merged)
     if constraint.get("minDomains") is not None and constraint.get("whenUnsatisfiable") == "ScheduleAnyway":
@@ -84,7 +84,7 @@ def _spread(review: Review, constraint: Json, path: Path) -> None:
         review.refuse((*path, "minDomains"), message, "remove it, or change `whenUnsatisfiable`")
 
 
-def _spreads_differ(review: Review, constraints: list[Json | None], path: Path) -> None:
+def _spreads_differ(review: ValidationContext, constraints: list[Json | None], path: Path) -> None:
     keys = [(item.get("topologyKey"), item.get("whenUnsatisfiable")) for item in map(map_at, constraints)]
     for index, key in enumerate(keys):
         if key in keys[:index]:

@@ -21,7 +21,7 @@ from trainops._predict.apiserver.validation.combinators import (
     unique,
 )
 from trainops._predict.apiserver.validation.containers import containers_of
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 _ID = between(0, INT32)
 _SYSCTL_PART = r"[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
@@ -33,7 +33,7 @@ _SYSCTL_NAMESPACES = {
 
 
 def _profile(local_name: Check) -> Check:
-    def local_only(review: Review, profile: Json, path: Path) -> None:
+    def local_only(review: ValidationContext, profile: Json, path: Path) -> None:
         name, where = profile.get("localhostProfile"), (*path, "localhostProfile")
         if profile.get("type") != "Localhost":
             if name is not None:
@@ -50,7 +50,7 @@ def _apparmor_name_problem(name: str) -> str | None:
     return None if name and name == name.strip() else "must be a name without white space around it"
 
 
-def _sysctl(review: Review, name: str, path: Path) -> None:
+def _sysctl(review: ValidationContext, name: str, path: Path) -> None:
     text(syntax.at_most(253, _SYSCTL_NAME))(review, name, path)
     dotted = name.translate(str.maketrans("./", "/.")) if re.match(r"[^.]*/", name) else name
     for shared, names in _SYSCTL_NAMESPACES.items():
@@ -59,18 +59,18 @@ def _sysctl(review: Review, name: str, path: Path) -> None:
             review.refuse(path, message, f"set it on the node, or remove `{shared}`")
 
 
-def _proc_mount(review: Review, kind: str, path: Path) -> None:
+def _proc_mount(review: ValidationContext, kind: str, path: Path) -> None:
     if kind != "Default":
         gated("ProcMountType", _unmasked)(review, kind, path)
 
 
-def _unmasked(review: Review, kind: str, path: Path) -> None:
+def _unmasked(review: ValidationContext, kind: str, path: Path) -> None:
     one_of("Default", "Unmasked")(review, kind, path)
     if review.spec.get("hostUsers") is not False:
         review.refuse(path, "an `Unmasked` /proc needs a user namespace", "set `hostUsers: false` on the pod")
 
 
-def _escalation(review: Review, context: Json, path: Path) -> None:
+def _escalation(review: ValidationContext, context: Json, path: Path) -> None:
     if context.get("allowPrivilegeEscalation") is not False:
         return
     added = (context.get("capabilities") or {}).get("add") or ()
@@ -79,7 +79,7 @@ def _escalation(review: Review, context: Json, path: Path) -> None:
         review.refuse((*path, "allowPrivilegeEscalation"), message, "remove one of them")
 
 
-def user_namespace(review: Review, host_users: bool, path: Path) -> None:
+def user_namespace(review: ValidationContext, host_users: bool, path: Path) -> None:
     if host_users:
         return
     for shared in ("hostNetwork", "hostPID", "hostIPC"):

@@ -20,17 +20,17 @@ from trainops._predict.apiserver.validation.combinators import (
     unique,
 )
 from trainops._predict.apiserver.validation.containers import PROTOCOL
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 _FOR_BALANCERS = ("loadBalancerSourceRanges", "allocateLoadBalancerNodePorts", "loadBalancerClass")
 
 
-def _target_port(review: Review, port: int | str, path: Path) -> None:
+def _target_port(review: ValidationContext, port: int | str, path: Path) -> None:
     if port != 0:
         syntax.port(review, port, path)
 
 
-def _ports_differ(review: Review, ports: list[Json | None], path: Path) -> None:
+def _ports_differ(review: ValidationContext, ports: list[Json | None], path: Path) -> None:
     seen = set()
     for index, port in enumerate(map(map_at, ports)):
         if len(ports) > 1 and not port.get("name"):
@@ -42,7 +42,7 @@ def _ports_differ(review: Review, ports: list[Json | None], path: Path) -> None:
             seen.add(identity)
 
 
-def _cluster_ip(review: Review, address: str, path: Path) -> None:
+def _cluster_ip(review: ValidationContext, address: str, path: Path) -> None:
     if address != "None":
         syntax.IP(review, address, path)
 
@@ -61,7 +61,7 @@ def _range_problem(value: str) -> str | None:
     return None if fits and not syntax.ip_problem(syntax.without_padding(address)) else "must be like `10.0.0.0/8`"
 
 
-def _fits_type(review: Review, spec: Json, path: Path) -> None:
+def _fits_type(review: ValidationContext, spec: Json, path: Path) -> None:
     kind = spec.get("type") or "ClusterIP"
     headless = "None" in (spec.get("clusterIP"), dig(spec, "clusterIPs", 0))
     foreign: list[Path] = [] if kind == "LoadBalancer" else [(key,) for key in _FOR_BALANCERS]
@@ -132,5 +132,5 @@ _SPEC = record(
 )
 
 
-def service(review: Review, body: Json, path: Path) -> None:
+def service(review: ValidationContext, body: Json, path: Path) -> None:
     _SPEC(review, body.get("spec"), ("spec",))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from trainops._documents.paths import Path
 from trainops._k8s import names
 from trainops._predict.apiserver.validation.combinators import Syntax, between, depending, text
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 
 def pattern(expression: str, problem: str) -> Syntax:
@@ -99,5 +99,5 @@ PORT_NUMBER = between(1, 65535)
 PORT_NAME = text(port_name_problem, "write a number without quotes, or a short name such as `metrics`")
 
 
-def port(review: Review, value: int | str, path: Path) -> None:
+def port(review: ValidationContext, value: int | str, path: Path) -> None:
     (PORT_NAME if isinstance(value, str) else PORT_NUMBER)(review, value, path)

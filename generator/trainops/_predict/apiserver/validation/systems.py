@@ -8,7 +8,7 @@ from trainops._documents.paths import Json, Path, dig, map_at
 from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import is_given, one_of, record, text
 from trainops._predict.apiserver.validation.containers import containers_of
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 
 # Each with the feature gate without which it is dropped before anyone objects.
 _LINUX_IN_POD = {"hostUsers": "UserNamespacesSupport", "resources": "PodLevelResources", "shareProcessNamespace": ""}
@@ -24,7 +24,7 @@ _DNS_LABEL = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 _DOMAIN = rf'[^\\/:*?"<>|.][^\\/:*?"<>|]{{0,14}}|{_DNS_LABEL}(?:\.{_DNS_LABEL})*'
 
 
-def operating_system(review: Review, system: Json, path: Path) -> None:
+def operating_system(review: ValidationContext, system: Json, path: Path) -> None:
     record({"name": one_of("linux", "windows")}, required=("name",))(review, system, path)
     spec, spec_path, name = review.spec, path[:-1], system.get("name")
     foreign = []
@@ -39,7 +39,7 @@ def operating_system(review: Review, system: Json, path: Path) -> None:
         review.refuse(where, message, "remove it, or correct `os`", "invalid-security-context", on_key=True)
 
 
-def _present(review: Review, value: Json, fields: dict[str, str], path: Path) -> list[Path]:
+def _present(review: ValidationContext, value: Json, fields: dict[str, str], path: Path) -> list[Path]:
     kept = (key for key, gate in fields.items() if not gate or review.has(gate))
     return [
         (*path, key) for key in kept if is_given(value.get(key)) or (key, value.get(key)) == ("supplementalGroups", [])
@@ -66,7 +66,7 @@ _OPTIONS = {
 }
 
 
-def windows_options(review: Review, options: Json, path: Path) -> None:
+def windows_options(review: ValidationContext, options: Json, path: Path) -> None:
     record(_OPTIONS, even_empty=_OPTIONS)(review, options, path)
     own, field = options.get("hostProcess"), ("securityContext", "windowsOptions", "hostProcess")
     if own is None:

@@ -8,7 +8,7 @@ from typing import Any
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spell, without
 from trainops._documents.resources import Resource
 from trainops._k8s.images import parse_image
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.jobs import completions, parallelism
 from trainops._predict.apiserver.validation.resources import amount
 
@@ -65,7 +65,7 @@ def _is_replaced(resource: Resource) -> bool:
     return forced or "argocd.argoproj.io/hook" in annotations or "helm.sh/hook" in annotations
 
 
-def _keep(review: Review, new: Json, old: Json, paths: Iterable[Path], why: str = "") -> None:
+def _keep(review: ValidationContext, new: Json, old: Json, paths: Iterable[Path], why: str = "") -> None:
     """Refuse a change at any of `paths`."""
     kind = review.holder.kind
     for path in paths:
@@ -128,7 +128,7 @@ def _in_containers(new: Json, old: Json, spec: Path, field: str) -> list[Path]:
     return [(*spec, key, index, field) for key, count in shared.items() for index in range(count)]
 
 
-def _job(review: Review, new: Json, old: Json) -> None:
+def _job(review: ValidationContext, new: Json, old: Json) -> None:
     spec, before, pod = map_at(new, "spec"), map_at(old, "spec"), ("spec", "template", "spec")
     if before.get("suspend"):
         placing = [(*pod, key) for key in ("nodeSelector", "tolerations", "schedulingGates")]
@@ -148,7 +148,7 @@ def _job(review: Review, new: Json, old: Json) -> None:
         _keep(review, new, put(old, ("spec", "completions"), completions(before)), [("spec", "completions")], why)
 
 
-def _pod(review: Review, new: Json, old: Json) -> None:
+def _pod(review: ValidationContext, new: Json, old: Json) -> None:
     spec, before = map_at(new, "spec"), map_at(old, "spec")
     free = _in_containers(new, old, ("spec",), "image") + _in_containers(new, old, ("spec",), "imagePullPolicy")
     deadline, earlier = spec.get("activeDeadlineSeconds"), before.get("activeDeadlineSeconds")
@@ -178,11 +178,11 @@ def _narrows(terms: list[Any], earlier: list[Any]) -> bool:
     return not earlier or (len(terms) == len(earlier) and all(new[: len(old)] == old for new, old in lists))
 
 
-def _selector(review: Review, new: Json, old: Json) -> None:
+def _selector(review: ValidationContext, new: Json, old: Json) -> None:
     _keep(review, new, old, [("spec", "selector")])
 
 
-def _stateful_set(review: Review, new: Json, old: Json) -> None:
+def _stateful_set(review: ValidationContext, new: Json, old: Json) -> None:
     fixed = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"]
     fixed += [] if review.has("mutable StatefulSet history limit") else ["revisionHistoryLimit"]
     new, old = (put(body, ("spec", "volumeClaimTemplates"), _bare_claims(body)) for body in (new, old))
@@ -193,7 +193,7 @@ def _bare_claims(body: Json) -> list[Json]:
     return [without(claim or {}, "kind", "status") for claim in list_at(body, "spec", "volumeClaimTemplates")]
 
 
-def _claim(review: Review, new: Json, old: Json) -> None:
+def _claim(review: ValidationContext, new: Json, old: Json) -> None:
     """A claim is taken to be bound, so that it may grow. A name that the cluster filled in may be written out."""
     size = ("spec", "resources", "requests", "storage")
     names = [("spec", key) for key in ("storageClassName", "volumeName")]
@@ -204,12 +204,12 @@ def _claim(review: Review, new: Json, old: Json) -> None:
         review.refuse(size, message, "undo the edit, or make a new claim and copy the data", "immutable-field")
 
 
-def _config_map(review: Review, new: Json, old: Json) -> None:
+def _config_map(review: ValidationContext, new: Json, old: Json) -> None:
     if old.get("immutable"):
         _keep(review, new, old, [("immutable",), ("data",), ("binaryData",)], "while the object is `immutable`")
 
 
-def _secret(review: Review, new: Json, old: Json) -> None:
+def _secret(review: ValidationContext, new: Json, old: Json) -> None:
     from trainops._predict.apiserver.validation.data import secret_values
 
     _keep(review, new, old, [("type",)])
@@ -219,7 +219,7 @@ def _secret(review: Review, new: Json, old: Json) -> None:
         _keep(review, new, _granted(new, old, same), fixed, "while the object is `immutable`")
 
 
-def _service(review: Review, new: Json, old: Json) -> None:
+def _service(review: ValidationContext, new: Json, old: Json) -> None:
     types = {dig(body, "spec", "type") for body in (new, old)}
     address, earlier = dig(new, "spec", "clusterIP"), dig(old, "spec", "clusterIP")
     if "ExternalName" not in types and address and (earlier or address == "None"):
@@ -228,20 +228,20 @@ def _service(review: Review, new: Json, old: Json) -> None:
         _keep(review, new, old, [("spec", "loadBalancerClass")])
 
 
-def _quota(review: Review, new: Json, old: Json) -> None:
+def _quota(review: ValidationContext, new: Json, old: Json) -> None:
     if set(list_at(new, "spec", "scopes")) != set(list_at(old, "spec", "scopes")):
         _keep(review, new, old, [("spec", "scopes")])
 
 
-def _binding(review: Review, new: Json, old: Json) -> None:
+def _binding(review: ValidationContext, new: Json, old: Json) -> None:
     _keep(review, new, old, [("roleRef",)])
 
 
-def _priority_class(review: Review, new: Json, old: Json) -> None:
+def _priority_class(review: ValidationContext, new: Json, old: Json) -> None:
     _keep(review, {"value": 0} | new, {"value": 0} | old, [("value",), ("preemptionPolicy",)])
 
 
-def _runtime_class(review: Review, new: Json, old: Json) -> None:
+def _runtime_class(review: ValidationContext, new: Json, old: Json) -> None:
     _keep(review, new, old, [("handler",)])
 
 
@@ -261,7 +261,7 @@ _CHECKS = {
 }
 
 
-def review_update(review: Review, previous: Resource) -> None:
+def review_update(review: ValidationContext, previous: Resource) -> None:
     resource = review.holder
     if resource.kind in _CHECKS and resource.body != previous.body and not _is_replaced(resource):
         _CHECKS[resource.kind](review, resource.body, previous.body)

@@ -20,7 +20,7 @@ from trainops._predict.apiserver.validation.combinators import (
     unique,
 )
 from trainops._predict.apiserver.validation.containers import PULL_POLICY
-from trainops._predict.apiserver.validation.context import Review
+from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.environment import field_reference, resource_reference
 from trainops._predict.apiserver.validation.resources import amount
 
@@ -28,7 +28,7 @@ _HOST_PATH_TYPES = ("DirectoryOrCreate", "Directory", "FileOrCreate", "File", "S
 _OWNER = gated("AtomicWriteVolumeUserFields")
 
 
-def _mode(review: Review, mode: int, path: Path) -> None:
+def _mode(review: ValidationContext, mode: int, path: Path) -> None:
     if not 0 <= mode <= 0o777:
         digits = str(mode)
         is_octal = len(digits) == 3 and set(digits) <= set("01234567")
@@ -36,17 +36,17 @@ def _mode(review: Review, mode: int, path: Path) -> None:
         review.refuse(path, f"a file mode is at most 511 (octal 0777), and `{path[-1]}` is {mode}", remedy)
 
 
-def _size_limit(review: Review, size: str | float, path: Path) -> None:
+def _size_limit(review: ValidationContext, size: str | float, path: Path) -> None:
     if amount(size) < 0:
         review.refuse(path, f"`sizeLimit` cannot be negative, and is {size}", "write a size such as `16Gi`")
 
 
-def _image_is_named(review: Review, source: Json, path: Path) -> None:
+def _image_is_named(review: ValidationContext, source: Json, path: Path) -> None:
     if not source.get("reference"):
         review.refuse_later((*path, "reference"), "the `image` volume has no `reference`", "name the image")
 
 
-def _paths_differ(review: Review, sources: list[Json | None], path: Path) -> None:
+def _paths_differ(review: ValidationContext, sources: list[Json | None], path: Path) -> None:
     seen = set()
     for index, source in enumerate(sources):
         for kind in ("secret", "configMap", "downwardAPI"):
@@ -103,7 +103,7 @@ _SOURCES: dict[str, Check] = {
 _VOLUME = record({"name": syntax.LABEL, **_SOURCES}, choice(*_SOURCES, optional=True), required=("name",))
 
 
-def _volume(review: Review, volume: Json | None, path: Path) -> None:
+def _volume(review: ValidationContext, volume: Json | None, path: Path) -> None:
     if volume and volume.get("image") is not None and not review.has("ImageVolume"):
         review.dropped((*path, "image"), "ImageVolume")
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, Path, dig, map_at
 from trainops._documents.resources import Resource
-from trainops._predict.model.workload import PodSet, Target, Workload
+from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 
 _TEMPLATES: dict[tuple[str, str], Path] = {
     ("", "Pod"): (),
@@ -15,15 +15,15 @@ _TEMPLATES: dict[tuple[str, str], Path] = {
 KINDS = frozenset(_TEMPLATES)
 
 
-def predict_builtin(resource: Resource, target: Target, previous: Resource | None = None) -> Workload | None:
+def predict_builtin(resource: Resource, target: TargetCluster, previous: Resource | None = None) -> Workload | None:
     """What becomes of creating `resource`, or of applying it over `previous`. None for a kind that runs no pods."""
     path = _TEMPLATES.get((resource.group, resource.kind))
     if path is None:
         return None
     from trainops._predict.apiserver.validation import jobs, labels, pods
-    from trainops._predict.apiserver.validation.context import Review
+    from trainops._predict.apiserver.validation.context import ValidationContext
 
-    review, body = Review(resource, target.kubernetes, "rejected", target.find), resource.body
+    review, body = ValidationContext(resource, target.kubernetes, "rejected", target.find), resource.body
     labels.FINALIZERS(review, body.get("metadata"), ("metadata",))
     if resource.kind == "Pod":
         review.is_pod = True

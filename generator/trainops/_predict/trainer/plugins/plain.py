@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from trainops._documents.resources import Fault
-from trainops._predict.trainer.jobset_builder import Draft
+from trainops._predict.trainer.jobset_builder import JobSetBuilder
 
 
-def refusals(draft: Draft) -> Iterable[Fault]:
+def refusals(builder: JobSetBuilder) -> Iterable[Fault]:
     return ()
 
 
-def apply(draft: Draft) -> Iterable[Fault]:
-    draft.take_node_count()
+def apply(builder: JobSetBuilder) -> Iterable[Fault]:
+    builder.take_node_count()
     return ()
