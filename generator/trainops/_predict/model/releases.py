@@ -1,4 +1,7 @@
-"""How Trainer's releases, and the JobSet that each installs, differ in behaviour. Their schemas are in `_schema`."""
+"""How Trainer's releases, and the JobSet that each installs, differ in behaviour. Their schemas are in `_schema`.
+
+Code asks a column of this table, and never compares version numbers.
+"""
 
 from __future__ import annotations
 
@@ -8,112 +11,134 @@ from trainops._k8s.versions import Version
 
 
 class Release(NamedTuple):
-    """The defaults describe the newest release. Each older one is the next, less what that brought."""
+    """The defaults describe Trainer 2.0. Each later release is the one before it, plus what it brought."""
 
-    version: Version = Version(2, 3)
-    minimum_kubernetes: Version = Version(1, 31)  # of its chart
-    tested_kubernetes: tuple[Version, Version] = (Version(1, 32), Version(1, 35))  # the range of its end-to-end tests
+    version: Version = Version(2, 0)
+    minimum_kubernetes: Version = Version(1, 29)  # of its chart
+    tested_kubernetes: tuple[Version, Version] = (Version(1, 29), Version(1, 32))  # the range of its end-to-end tests
+    telltale_field: str = "podSpecOverrides"  # a field that it brought, which identifies it in a served schema
+
+    # The API
+    ml_policies: tuple[str, ...] = ("torch", "mpi")
+    gang_policies: tuple[str, ...] = ("coscheduling",)
+    has_job_deadline: bool = False  # a TrainJob has `activeDeadlineSeconds`
 
     # Patches
-    patch_field: str = "runtimePatches"
-    patches_add_jobs: bool = True  # else a patch for an unknown job is refused
-    patches_may_repeat_jobs: bool = True
-    patches_change_on_resume: bool = True  # else only in an update that leaves the job suspended
-    rewrites_jobs: bool = True  # a mutating webhook passes each TrainJob through Go's types
+    patch_field: str = "podSpecOverrides"
+    patches_add_jobs: bool = False  # else a patch for an unknown job is refused
+    patches_may_repeat_jobs: bool = False
+    patches_change_on_resume: bool = False  # else only in an update that leaves the job suspended
+    rewrites_jobs: bool = False  # a mutating webhook passes each TrainJob through Go's types
+    stamps_patch_times: bool = False  # that webhook writes `time` into each patch
 
     # Admission
-    checks_step_containers: bool = True
-    checks_launcher_replicas: bool = False
-    checks_initializer_mount: bool = True
-    runtimes_may_skip_webhook: bool = True
-    warns_of_deprecation: bool = True
+    checks_step_containers: bool = False
+    checks_launcher_replicas: bool = True
+    checks_initializer_mount: bool = False
+    runtimes_may_skip_webhook: bool = False
+    warns_of_deprecation: bool = False
 
     # Building
-    merges_resources: bool = True  # else `resourcesPerNode` replaces the container's resources
-    snapshots_runtime: bool = True
-    yields_to_other_managers: bool = True
-    rewrites_init_ports: bool = True
-    trainer_jobs_share_count: bool = False
-    has_job_groups: bool = True
-    gang_counts_job_resources: bool = True
-    any_gang_policy_labels_pods: bool = False
+    merges_resources: bool = False  # else `resourcesPerNode` replaces the container's resources
+    resources_need_ml_policy: bool = False  # without an `mlPolicy`, `resourcesPerNode` is ignored
+    snapshots_runtime: bool = False
+    yields_to_other_managers: bool = False
+    reruns_completed_jobs: bool = True  # when their JobSet is deleted; a failed job is always run again
+    rewrites_init_ports: bool = False
+    trainer_jobs_share_count: bool = True
+    has_job_groups: bool = False
+    gang_counts_job_resources: bool = False
+    any_gang_policy_labels_pods: bool = True
 
-    # Frameworks
-    torch_checks_need_processes: bool = False  # nothing is checked unless the job sets `numProcPerNode`
-    torch_reads_runtime_resources: bool = True
-    tune_models: tuple[str, ...] = ("llama3_2/1B", "llama3_2/3B", "llama3_3/70B", "qwen2_5/1.5B")
-    tune_paths: tuple[str, ...] = (
-        "output_dir",
-        "tokenizer.path",
-        "checkpointer.checkpoint_dir",
-        "tokenizer.merges_file",
-    )
-    tune_adapters: Literal["by value", "by key", "none"] = "by value"  # how LoRA's switches are read
-    tune_checks_arguments: bool = True
-    tune_counts_gpus: bool = True
-    mpi_reserves_env: bool = True
-    mpi_sets_key_modes: bool = True
-    mpi_lists_replicas: bool = True
-    mpi_slots_follow_gpus: bool = True
-    mpi_workers_follow_job: bool = True  # with `runLauncherAsNode`, they get its env and resources
-    jax_needs_trainer_job: bool = False
-    flux_mounts_memory: bool = True
-    flux_checks_job_processes: bool = True
-    flux_reads_runtime_command: bool = True
+    # Torch
+    torch_checks_need_processes: bool = True  # nothing is checked unless the job sets `numProcPerNode`
+    torch_reads_runtime_resources: bool = False
+    torch_counts_gpu_limits: bool = False  # else a job that has GPUs only under `limits` gets one process
+    tune_models: tuple[str, ...] = ("llama3_2/1B", "llama3_2/7B", "llama3_3/70B")
+    tune_paths: tuple[str, ...] = ("output_dir", "tokenizer.path", "checkpointer.checkpoint_dir")
+    tune_adapters: Literal["by value", "by key", "none"] = "none"  # how LoRA's switches are read
+    tune_checks_arguments: bool = False
+    tune_counts_gpus: bool = False
+
+    # MPI
+    mpi_reserves_env: bool = False
+    mpi_sets_key_modes: bool = False  # only root and the pod's `fsGroup` can read the private key
+    mpi_lists_replicas: bool = False
+    mpi_slots_follow_gpus: bool = False
+    mpi_workers_follow_job: bool = False  # with `runLauncherAsNode`, they get the job's env and resources
+
+    # JAX and Flux
+    jax_needs_trainer_job: bool = True
+    flux_mounts_memory: bool = False
+    flux_checks_job_processes: bool = False
+    flux_reads_runtime_command: bool = False
 
 
-_2_3 = Release()
-_2_2 = _2_3._replace(
-    version=Version(2, 2),
-    minimum_kubernetes=Version(1, 29),
-    patches_add_jobs=False,
-    checks_initializer_mount=False,
-    runtimes_may_skip_webhook=False,
-    merges_resources=False,
-    snapshots_runtime=False,
-    yields_to_other_managers=False,
-    rewrites_init_ports=False,
-    tune_adapters="by key",
-    tune_checks_arguments=False,
-    mpi_reserves_env=False,
-    mpi_sets_key_modes=False,
-    mpi_lists_replicas=False,
-    jax_needs_trainer_job=True,
-    flux_mounts_memory=False,
-    flux_checks_job_processes=False,
-    flux_reads_runtime_command=False,
-)
-_2_1 = _2_2._replace(
+_2_0 = Release()
+_2_1 = _2_0._replace(
     version=Version(2, 1),
     tested_kubernetes=(Version(1, 31), Version(1, 34)),
+    telltale_field="podTemplateOverrides",
+    gang_policies=("coscheduling", "volcano"),
     patch_field="podTemplateOverrides",
-    patches_change_on_resume=False,
-    rewrites_jobs=False,
-    gang_counts_job_resources=False,
-    torch_checks_need_processes=True,
+    patches_may_repeat_jobs=True,
+    checks_step_containers=True,
+    checks_launcher_replicas=False,
+    warns_of_deprecation=True,
+    trainer_jobs_share_count=False,
+    has_job_groups=True,
+    any_gang_policy_labels_pods=False,
+    torch_reads_runtime_resources=True,
+    torch_counts_gpu_limits=True,
+    tune_models=("llama3_2/1B", "llama3_2/3B", "llama3_3/70B", "qwen2_5/1.5B"),
+    tune_paths=(*_2_0.tune_paths, "tokenizer.merges_file"),
+    tune_adapters="by key",
+    tune_counts_gpus=True,
+    mpi_slots_follow_gpus=True,
+    mpi_workers_follow_job=True,
 )
-_2_0 = _2_1._replace(
-    version=Version(2, 0),
-    tested_kubernetes=(Version(1, 29), Version(1, 32)),
-    patch_field="podSpecOverrides",
-    patches_may_repeat_jobs=False,
-    checks_step_containers=False,
-    checks_launcher_replicas=True,
-    warns_of_deprecation=False,
-    trainer_jobs_share_count=True,
-    has_job_groups=False,
-    any_gang_policy_labels_pods=True,
-    torch_reads_runtime_resources=False,
-    tune_models=("llama3_2/1B", "llama3_2/7B", "llama3_3/70B"),
-    tune_paths=("output_dir", "tokenizer.path", "checkpointer.checkpoint_dir"),
-    tune_adapters="none",
-    tune_counts_gpus=False,
-    mpi_slots_follow_gpus=False,
-    mpi_workers_follow_job=False,
+_2_2 = _2_1._replace(
+    version=Version(2, 2),
+    tested_kubernetes=(Version(1, 32), Version(1, 35)),
+    telltale_field="runtimePatches",
+    ml_policies=("torch", "mpi", "jax", "xgboost", "flux"),
+    has_job_deadline=True,
+    patch_field="runtimePatches",
+    patches_change_on_resume=True,
+    rewrites_jobs=True,
+    stamps_patch_times=True,
+    reruns_completed_jobs=False,
+    gang_counts_job_resources=True,
+    torch_checks_need_processes=False,
+)
+_2_3 = _2_2._replace(
+    version=Version(2, 3),
+    minimum_kubernetes=Version(1, 31),
+    telltale_field="envInjection",
+    patches_add_jobs=True,
+    checks_initializer_mount=True,
+    runtimes_may_skip_webhook=True,
+    merges_resources=True,
+    resources_need_ml_policy=True,
+    snapshots_runtime=True,
+    yields_to_other_managers=True,
+    rewrites_init_ports=True,
+    tune_adapters="by value",
+    tune_checks_arguments=True,
+    mpi_reserves_env=True,
+    mpi_sets_key_modes=True,
+    mpi_lists_replicas=True,
+    jax_needs_trainer_job=False,
+    flux_mounts_memory=True,
+    flux_checks_job_processes=True,
+    flux_reads_runtime_command=True,
 )
 RELEASES = (_2_0, _2_1, _2_2, _2_3)
 
 
 def release(version: Version) -> Release:
     """The nearest known release."""
-    return next((each for each in RELEASES if version <= each.version), RELEASES[-1])
+    for known in RELEASES:
+        if version <= known.version:
+            return known
+    return RELEASES[-1]
