@@ -9,7 +9,7 @@ from tests.live.helpers import apply_all, grant_guest, http_server, kubeconfig
 from tests.support import needs
 from tests.support.apiserver import JOBSET, KUEUE, TRAINER, private_server, wait_for
 from tests.support.projects import JOB, OBJECTS, RUNTIME, edit, example_project, trainops
-from trainops._rules.registry import page
+from trainops._rules.page import read_page
 
 RUNTIME_FILE = "overlays/platform/runtime.yaml"
 ENFORCE = "pod-security.kubernetes.io/enforce"
@@ -240,7 +240,7 @@ def test_an_expired_token(server, team, tmp_path):
 
 @pytest.mark.parametrize("rule", ["server-refusal", "server-warning"])
 def test_the_examples_of_the_pages(server, team, rule):
-    given, bad, good = re.findall(r"^```yaml\n(.*?)^```", page(rule), re.DOTALL | re.MULTILINE)
+    given, bad, good = re.findall(r"^```yaml\n(.*?)^```", read_page(rule).text, re.DOTALL | re.MULTILINE)
     for example, expected in ((bad, [rule]), (good, [])):
         project, _ = team(example, labels=yaml.safe_load(given)["metadata"]["labels"])
         assert [each["rule"] for each in validate(server, project).json["findings"]] == expected

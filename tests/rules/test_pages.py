@@ -8,14 +8,16 @@ from tests.support.needs import REPOSITORY
 from tests.support.projects import BEFORE, OBJECTS, example_project, trainops
 from tests.support.repositories import commit
 from trainops._rules.docs import level, summary
-from trainops._rules.registry import page, rule_names
+from trainops._rules.page import read_page, rule_names
 
 # A bug of ours has no example. Those that need an API server run in tests/live, and `out-of-date` in tests/report.
 EXPLAINED_BY_EXAMPLE = [name for name in rule_names() if not name.startswith(("internal-", "server-", "out-of-date"))]
 
 
 def blocks(name):
-    return dict(re.findall(r"^(Given|Bad|Good)\b[^\n]*:\n\n```yaml\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE))
+    return dict(
+        re.findall(r"^(Given|Bad|Good)\b[^\n]*:\n\n```yaml\n(.*?)^```", read_page(name).text, re.DOTALL | re.MULTILINE)
+    )
 
 
 def findings_of(folder, name, example):
@@ -42,7 +44,7 @@ def test_the_bad_example_yields_the_rule(tmp_path, name):
     assert name in [finding["rule"] for finding in found], found
     assert all(finding["message"] and finding["help"] for finding in found)
     severity = next(finding["severity"] for finding in found if finding["rule"] == name)
-    assert severity == level(name).replace("off", "error") or severity in page(name)
+    assert severity == level(name).replace("off", "error") or severity in read_page(name).text
 
 
 @pytest.mark.parametrize("name", EXPLAINED_BY_EXAMPLE)
@@ -55,7 +57,7 @@ def test_the_good_example_yields_neither_it_nor_an_error(tmp_path, name):
 def test_a_page_says_what_and_why(name):
     assert re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", name)
     assert summary(name).endswith(".")
-    assert not page(name).split("\n\n")[1].startswith(("Given", "Bad"))
+    assert not read_page(name).text.split("\n\n")[1].startswith(("Given", "Bad"))
     assert summary(name) in " ".join(trainops("explain", name).out.split())
 
 

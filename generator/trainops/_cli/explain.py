@@ -6,7 +6,7 @@ import argparse
 
 from trainops._findings import UsageError
 from trainops._rules.docs import full_page, level, manual, summary
-from trainops._rules.registry import rule_names
+from trainops._rules.page import rule_names
 from trainops._text import did_you_mean
 
 

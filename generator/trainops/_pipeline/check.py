@@ -7,7 +7,7 @@ from typing import Any
 
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._pipeline.collector import FindingCollector, Result, internal_error, of_rule
+from trainops._pipeline.collector import FindingCollector, Result, internal_error
 from trainops._policy.settings import Settings
 from trainops._predict.dispatch import Find, predict
 from trainops._predict.model.workload import Workload
@@ -81,7 +81,7 @@ def _apply(scope: Scope, subjects: Iterator[tuple[_Case, str, tuple[Any, ...]]])
             for case, arguments in calls:
                 try:
                     for result in check(*arguments):
-                        case.results.append(of_rule(rule, result))
+                        case.results.append(rule.label(result))
                 except Exception as error:
                     case.results.append(internal_error(error, case.resource))
 

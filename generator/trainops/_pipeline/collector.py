@@ -13,7 +13,7 @@ from trainops._pipeline.locator import Locator
 from trainops._policy.settings import Settings
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
-from trainops._rules.rule import Rule, Scope
+from trainops._rules.rule import Scope
 
 Result = Fault | Finding | NotChecked
 
@@ -62,13 +62,7 @@ class FindingCollector:
         for rule, check in self.settings.rules_for(scope, kind):
             if rule.tolerant or not tolerant:
                 for result in check(*arguments):
-                    yield of_rule(rule, result)
-
-
-def of_rule(rule: Rule, result: Result) -> Result:
-    if isinstance(result, Fault):
-        return result._replace(rule=rule.name, severity=result.severity or rule.severity)
-    return result if isinstance(result, NotChecked) else result._replace(rule=rule.name)
+                    yield rule.label(result)
 
 
 def describe_bug(error: Exception) -> tuple[str, str]:

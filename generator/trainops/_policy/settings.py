@@ -14,7 +14,8 @@ from trainops._findings import Finding, InputError, Severity
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import where
 from trainops._project.model import Destination, Policy
-from trainops._rules.registry import rule_names, rules
+from trainops._rules.page import rule_names
+from trainops._rules.registry import default_rules, find_rule
 from trainops._rules.rule import Check, Rule, Scope
 from trainops._schema.config_schema import bad_setting, shape_findings, spelling
 from trainops._text import did_you_mean
@@ -68,7 +69,8 @@ def applies(policy: Policy, destination: Destination) -> bool:
 
 
 def options_shape(name: str) -> Json:
-    declared = rules()[name].options if name in rules() else {}
+    rule = find_rule(name)
+    declared = rule.options if rule else {}
     return shapes.record({"severity": shapes.SEVERITY, **declared})
 
 
@@ -87,10 +89,8 @@ def _resolve(policies: list[Policy]) -> Settings:
     names = dict.fromkeys(f"{name}" for policy in policies for name in policy.rules)
     chosen = {name: _merged(name, [policy for policy in policies if name in policy.rules]) for name in names}
     active = []
-    for rule in rules().values():
+    for rule in _enabled_rules(chosen):
         options = chosen.get(rule.name, {})
-        if not options.get(_ENABLED, not rule.opt_in):
-            continue
         for option in rule.required:
             if option not in options:
                 at = next(where(key_in(policy.rules, rule.name)) for policy in policies if rule.name in policy.rules)
@@ -100,6 +100,19 @@ def _resolve(policies: list[Policy]) -> Settings:
         active.append(ActiveRule(rule, partial(rule.check, **arguments) if arguments else rule.check))
     severities = {name: options.get("severity") if options[_ENABLED] else "off" for name, options in chosen.items()}
     return Settings(active, {name: severity for name, severity in severities.items() if severity})
+
+
+def _enabled_rules(chosen: dict[str, Json]) -> list[Rule]:
+    """Each function that reports at least one rule that is on, once."""
+    enabled = dict(default_rules())
+    for name, options in chosen.items():
+        rule = find_rule(name)
+        if rule and options[_ENABLED]:
+            enabled[name] = rule
+        else:
+            enabled.pop(name, None)
+    by_function = {enabled[name].check: enabled[name] for name in sorted(enabled)}
+    return list(by_function.values())
 
 
 def _merged(name: str, policies: list[Policy]) -> Json:

@@ -11,7 +11,7 @@ from trainops._findings import Finding
 from trainops._report.report import Report
 from trainops._report.text import explanation, not_checked_lines, printable
 from trainops._rules.docs import full_page, summary
-from trainops._rules.registry import rule_names
+from trainops._rules.page import rule_names
 
 # In a message, brackets make a link and braces a placeholder.
 _ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from trainops._rules.registry import page, rule_names, rules
+from trainops._rules.page import read_page, rule_names
+from trainops._rules.registry import find_rule
 
 _PREFACE = """# Rules
 
@@ -18,25 +19,24 @@ path starts another file; for a project, cluster, policy or kustomization file, 
 
 
 def summary(name: str) -> str:
-    return " ".join(page(name).partition("\n\n")[0].split())
+    return " ".join(read_page(name).text.partition("\n\n")[0].split())
 
 
 def level(name: str) -> str:
-    """The rule's default. For a rule without a function, the second paragraph of its page says so."""
-    if rule := rules().get(name):
-        return "off" if rule.opt_in else rule.severity
-    return "warning" if page(name).split("\n\n")[1].startswith("A warning") else "error"
+    """The rule's default, as a policy file would write it."""
+    page = read_page(name)
+    return "off" if page.opt_in else page.severity
 
 
 def full_page(name: str) -> str:
-    rule = rules().get(name)
+    rule = find_rule(name)
     if rule is None:
-        return page(name)
+        return read_page(name).text
     lines = [
         f"- `{option}`{' (required)' if option in rule.required else ''}: {shape.get('description', '')}"
         for option, shape in rule.options.items()
     ]
-    first, _, rest = page(name).partition("\n\n")
+    first, _, rest = read_page(name).text.partition("\n\n")
     return "\n\n".join([f"{first}\nDefault: {level(name)}.", rest, *(["Options:", "\n".join(lines)] if lines else [])])
 
 

@@ -11,38 +11,7 @@ from trainops._rules.rule import Results, rule
 
 @rule("object", tolerant=True)
 def outside_namespaces(view: ClusterView, resource: Resource) -> Results:
-    """An overlay writes outside the `namespaces` that its entry in the cluster's file gives it.
-
-    Its AppProject would refuse the sync. Of cluster-scoped objects it may emit its own Namespaces, a
-    ClusterTrainingRuntime or ClusterQueue named `<team>` or `<team>-*` (after the overlay or one of its namespaces),
-    and what the entry lists under `clusterResources`. Silent for an entry without `namespaces`.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: ServiceAccount
-    metadata: {name: trainer}
-    # clusters/gpu.yaml
-    overlays:
-      - overlays/platform
-      - {path: overlays/team, namespaces: [team]}
-    ```
-
-    Bad:
-
-    ```yaml
-    # overlays/team/kustomization.yaml
-    namespace: kube-system
-    ```
-
-    Good:
-
-    ```yaml
-    # overlays/team/kustomization.yaml
-    namespace: team
-    ```
-    """
+    """An overlay writes outside the `namespaces` that its entry in the cluster's file gives it."""
     overlay = view.overlay
     if overlay is None or overlay.namespaces is None:
         return
@@ -66,30 +35,7 @@ def outside_namespaces(view: ClusterView, resource: Resource) -> Results:
 
 @rule("object", kinds=("Secret",), tolerant=True)
 def committed_secret(view: ClusterView, secret: Resource) -> Results:
-    """An overlay emits a Secret with data, which would be committed under `manifests/`.
-
-    Base64 is not encryption, and Git does not forget. Have a controller make the Secret (an ExternalSecret, a
-    SealedSecret), or create it by hand and list it under the cluster's `existing`. Where the data is not secret,
-    the policy can switch this rule `off` or waive it for one object. Silent for loose files.
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: Secret
-    metadata: {name: hub}
-    stringData: {token: not-a-real-token}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: bitnami.com/v1alpha1
-    kind: SealedSecret
-    metadata: {name: hub}
-    spec: {encryptedData: {token: AgBy3i4OJSWK}}
-    ```
-    """
+    """An overlay emits a Secret with data, which would be committed under `manifests/`."""
     field = next((name for name in ("data", "stringData") if secret.body.get(name)), None)
     if field and view.overlay and not secret.group:
         help = "use an ExternalSecret or SealedSecret, or list the Secret under the cluster's `existing`"

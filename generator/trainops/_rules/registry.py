@@ -1,45 +1,50 @@
-"""Every rule that exists, and its page."""
+"""The rule functions, by the names that they report. A fault found while composing or predicting has only a page."""
 
 from __future__ import annotations
 
-import importlib
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
+from types import ModuleType
 
+from trainops._rules import argocd, capacity, kubeflow, ownership, runtime_references, trainer, versions
+from trainops._rules.page import read_page
 from trainops._rules.rule import Rule
 
-_FOLDER = os.path.dirname(__file__)
-# Faults found while reading, composing and predicting have no function here, so their pages are files.
-_PAGES = os.path.join(_FOLDER, "pages")
+_MODULES = (
+    *argocd.MODULES,
+    *capacity.MODULES,
+    *kubeflow.MODULES,
+    *trainer.MODULES,
+    ownership,
+    runtime_references,
+    versions,
+)
 
 
 @cache
+def default_rules() -> dict[str, Rule]:
+    """Those that run until a policy turns them off."""
+    return _declared_in(_MODULES)
+
+
+@cache
+def opt_in_rules() -> dict[str, Rule]:
+    from trainops._rules import opt_in
+
+    return _declared_in(opt_in.MODULES)
+
+
 def rules() -> dict[str, Rule]:
-    modules = map(importlib.import_module, _modules(_FOLDER, f"{__package__}"))
-    found = {value.name: value for module in modules for value in vars(module).values() if isinstance(value, Rule)}
-    return dict(sorted(found.items()))
+    return default_rules() | opt_in_rules()
 
 
-@cache
-def rule_names() -> list[str]:
-    return sorted({*rules(), *(name.removesuffix(".md") for name in os.listdir(_PAGES) if name.endswith(".md"))})
+def find_rule(name: str) -> Rule | None:
+    """The function behind a name that has a page, if there is one."""
+    if read_page(name).opt_in:
+        return opt_in_rules()[name]
+    return default_rules().get(name)
 
 
-def page(name: str) -> str:
-    if name in rules():
-        import inspect
-
-        return inspect.cleandoc(rules()[name].check.__doc__ or "")
-    with open(os.path.join(_PAGES, f"{name}.md"), encoding="utf-8") as file:
-        return file.read().strip()
-
-
-def _modules(folder: str, package: str) -> Iterator[str]:
-    for name in sorted(os.listdir(folder)):
-        if name.startswith(("_", ".")):
-            continue
-        if name.endswith(".py"):
-            yield f"{package}.{name[:-3]}"
-        elif "." not in name:
-            yield from _modules(os.path.join(folder, name), f"{package}.{name}")
+def _declared_in(modules: Iterable[ModuleType]) -> dict[str, Rule]:
+    declared = [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
+    return {name: rule for rule in declared for name in rule.names}

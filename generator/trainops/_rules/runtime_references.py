@@ -14,30 +14,7 @@ _KINDS = _CLUSTER_KIND, _NAMESPACED_KIND = "ClusterTrainingRuntime", "TrainingRu
 
 @rule("object", kinds=("TrainJob",), tolerant=True)
 def missing_runtime(view: ClusterView, job: Resource) -> Results:
-    """A TrainJob names a runtime that is not on its cluster.
-
-    Trainer refuses such a job. The runtime must come from an overlay of the same cluster, or be listed under the
-    cluster's `existing`. `runtimeRef.kind` defaults to ClusterTrainingRuntime, and a TrainingRuntime must be in the
-    job's namespace. Loose files that hold no runtime at all are not checked.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {name: troch-distributed}, trainer: {}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-    """
+    """A TrainJob names a runtime that is not on its cluster."""
     yield from runtime_absence(view, job)
 
 

@@ -13,27 +13,7 @@ from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, OLDEST_T
 
 @rule("overlay", options={"min": shapes.version("The oldest Kubernetes release that the platform supports.")})
 def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Results:
-    """The cluster's Kubernetes is too old for its Trainer or for the policy, or is one that Trainer does not test.
-
-    Below the minimum of Trainer's Helm chart, or below `min`, this is an error. Outside the range of Trainer's own
-    end-to-end tests it is a warning: it may well work, and nobody upstream has checked.
-
-    Bad:
-
-    ```yaml
-    # clusters/gpu.yaml
-    kubernetes: "1.30"
-    trainer: "2.3"
-    ```
-
-    Good:
-
-    ```yaml
-    # clusters/gpu.yaml
-    kubernetes: "1.34"
-    trainer: "2.3"
-    ```
-    """
+    """The cluster's Kubernetes is too old for its Trainer or for the policy, or is one that Trainer does not test."""
     cluster = view.cluster
     at = cluster.positions.get("kubernetes")
     if at is None:
@@ -56,27 +36,9 @@ def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Re
         yield finding(message, "move to a tested pair of releases, or waive this once you have tried it", "warning")
 
 
-@rule("overlay", "warning")
+@rule("overlay")
 def unknown_release(view: ClusterView) -> Results:
-    """The cluster runs a Trainer or Kubernetes that this trainops does not know.
-
-    A newer release is checked as the newest known one, and an unknown field is then only a warning. Put the cluster's
-    CRDs under `clusters/<name>/crds/` to settle those. A Trainer before 2.0 has no TrainJob, and is an error.
-
-    Bad:
-
-    ```yaml
-    # clusters/gpu.yaml
-    trainer: "2.9"
-    ```
-
-    Good:
-
-    ```yaml
-    # clusters/gpu.yaml
-    trainer: "2.3"
-    ```
-    """
+    """The cluster runs a Trainer or Kubernetes that this trainops does not know."""
     cluster = view.cluster
     for product, version, newest in (
         ("Trainer", cluster.trainer, NEWEST_TRAINER),

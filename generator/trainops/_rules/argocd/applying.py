@@ -27,46 +27,7 @@ _APPLICATION_OPTIONS = (
 
 @rule("object", kinds=("TrainJob",))
 def job_before_runtime(view: ClusterView, job: Resource) -> Results:
-    """Argo CD applies a TrainJob before the runtime that it needs.
-
-    Trainer refuses a job whose runtime does not exist yet, and the sync ends before it reaches the runtime's wave. By
-    default trainops puts runtimes in wave -1 and jobs in wave 0. Within one wave custom kinds go by name, so a job
-    whose name comes first fails once and passes on the retry: a warning. Silent when another overlay supplies the
-    runtime, since waves do not order Applications.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: plain}
-    spec:
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, annotations: {argocd.argoproj.io/sync-wave: "-5"}}
-    spec: {runtimeRef: {kind: TrainingRuntime, name: plain}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {kind: TrainingRuntime, name: plain}}
-    ```
-    """
+    """Argo CD applies a TrainJob before the runtime that it needs."""
     wanted = runtime_identity(job)
     runtime = view.find(wanted) if wanted else None
     if runtime is None or (ANNOTATION not in job.annotations and ANNOTATION not in runtime.annotations):
@@ -85,29 +46,9 @@ def job_before_runtime(view: ClusterView, job: Resource) -> Results:
         yield Fault(message, help, subject, annotation_path(ANNOTATION), severity="warning")
 
 
-@rule("object", "warning")
+@rule("object")
 def ignored_sync_annotation(view: ClusterView, resource: Resource) -> Results:
-    """Argo CD cannot make sense of a sync option or a wave, and says nothing.
-
-    Options are free text and case-sensitive, so `prune=false` protects nothing. A wave that is not a whole number
-    counts as 0. Some options have an effect only on the Application, where `argocd.patches` can set them.
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: ServiceAccount
-    metadata: {name: trainer, annotations: {argocd.argoproj.io/sync-options: prune=false}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: ServiceAccount
-    metadata: {name: trainer, annotations: {argocd.argoproj.io/sync-options: Prune=false}}
-    ```
-    """
+    """Argo CD cannot make sense of a sync option or a wave, and says nothing."""
     annotations = resource.annotations
     if not annotations:
         return
@@ -127,43 +68,7 @@ def ignored_sync_annotation(view: ClusterView, resource: Resource) -> Results:
 
 @rule("object")
 def too_large_to_apply(view: ClusterView, resource: Resource) -> Results:
-    """An object of over 256 KiB is switched to client-side apply, which cannot store it.
-
-    Client-side apply copies the object into an annotation, and annotations may hold 262,144 bytes. Each of Trainer's
-    runtime CRDs is larger. The Applications that trainops generates use server-side apply. Where it generates none, a
-    CRD or ConfigMap of that size without `ServerSideApply=true` of its own is a warning.
-
-    Bad:
-
-    ```yaml
-    apiVersion: example.com/v1
-    kind: Dataset
-    metadata:
-      name: rows
-      annotations: {argocd.argoproj.io/sync-options: ServerSideApply=false}
-    spec:  # 10,000 rows
-      row: &a a row of some forty characters in all
-      ten: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
-      hundred: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b]
-      thousand: &d [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
-      rows: [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: example.com/v1
-    kind: Dataset
-    metadata:
-      name: rows
-    spec:  # 10,000 rows
-      row: &a a row of some forty characters in all
-      ten: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
-      hundred: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b]
-      thousand: &d [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
-      rows: [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]
-    ```
-    """
+    """An object of over 256 KiB is switched to client-side apply, which cannot store it."""
     options = listed(resource, SYNC_OPTIONS) if resource.annotations else []
     switched_off = "ServerSideApply=false" in options
     if not switched_off:

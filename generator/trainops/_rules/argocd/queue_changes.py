@@ -12,57 +12,9 @@ _PRIORITY = f"{KUEUE}/priority-class"
 _HELP = "undo the edit, or give the job a new name"
 
 
-@rule("update", "warning", kinds=("TrainJob", "JobSet", "Job", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob"))
+@rule("update", kinds=("TrainJob", "JobSet", "Job", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob"))
 def requeued_job(view: ClusterView, job: Resource, previous: Resource) -> Results:
-    """A job that exists already gets another queue, or gains or loses a priority class.
-
-    Kueue refuses a new queue or a first priority class while the job runs, and every later sync then fails. Whether it
-    still waits is not in Git, so this is a warning. A priority class can never be removed, which is an error.
-
-    Given:
-
-    ```yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: WorkloadPriorityClass
-    metadata: {name: urgent}
-    value: 100
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: default}
-    spec: {clusterQueue: team}
-    # clusters/gpu.yaml
-    kueue: "0.19"
-    # before.yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, labels: {kueue.x-k8s.io/priority-class: urgent}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet-urgent, labels: {kueue.x-k8s.io/priority-class: urgent}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-    """
+    """A job that exists already gets another queue, or gains or loses a priority class."""
     if not runs_kueue(view):
         return
     old, new, at = previous.labels, job.labels, ("metadata", "labels")

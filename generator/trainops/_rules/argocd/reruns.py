@@ -17,34 +17,7 @@ _HELM_PHASES = ("pre-install", "pre-upgrade", "post-install", "post-upgrade")
 
 @rule("object", kinds=("TrainJob",))
 def rerun_on_sync(view: ClusterView, job: Resource) -> Results:
-    """A TrainJob's annotations make Argo CD create it anew, or overwrite it, when it syncs.
-
-    `Force=true` with `Replace=true` deletes the job and starts the training again: an error. A hook is run at every
-    sync as well, and `Replace=true` alone discards what Kueue and Trainer have written into the job: both are warnings.
-    To run a job again when it changes, use the annotation `trainops/on-change: rerun`.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata:
-      name: resnet
-      annotations: {argocd.argoproj.io/sync-options: "Force=true,Replace=true"}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata:
-      name: resnet
-      annotations: {trainops/on-change: rerun}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-    """
+    """A TrainJob's annotations make Argo CD create it anew, or overwrite it, when it syncs."""
     if not job.annotations:
         return
     help = "remove it; `trainops/on-change: rerun` starts a new run only when the job changes"
@@ -60,45 +33,9 @@ def rerun_on_sync(view: ClusterView, job: Resource) -> Results:
         yield Fault(message, help, job, annotation_path(annotation), severity="warning")
 
 
-@rule("workload", "warning", kinds=("TrainJob", "JobSet", "Job"))
+@rule("workload", kinds=("TrainJob", "JobSet", "Job"))
 def rerun_after_ttl(view: ClusterView, workload: Workload) -> Results:
-    """`ttlSecondsAfterFinished` deletes a finished job, which is then created and run again.
-
-    Trainer makes a TrainJob's JobSet anew once it is gone: for failed jobs in every release, and before 2.2 for
-    completed ones too. A JobSet or Job that is itself in Git is brought back by Argo CD's next sync. Remove finished
-    jobs from Git instead. Silent for `activeDeadlineSeconds`, for hooks, and for a JobSet or Job among loose files.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: plain}
-    spec:
-      template:
-        spec:
-          ttlSecondsAfterFinished: 600
-          replicatedJobs:
-            - name: node
-              template:
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: plain}
-    spec:
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-    """
+    """`ttlSecondsAfterFinished` deletes a finished job, which is then created and run again."""
     holder, owner = workload.pod_sets[0].holder if workload.pod_sets else None, workload.owner
     if holder is None or dig(holder.body, *_TTL) is None:
         return

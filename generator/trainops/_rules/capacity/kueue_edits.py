@@ -29,48 +29,7 @@ _DROPPED = {"value": "", "readOnly": False}
 
 @rule("workload", kinds=("TrainJob",))
 def incompatible_kueue(view: ClusterView, workload: Workload) -> Results:
-    """The cluster's Kueue cannot start a TrainJob of the cluster's Trainer.
-
-    Kueue starts a job by writing the flavor's labels and tolerations into it, and each release writes to one field:
-    0.14 to `podSpecOverrides` (Trainer 2.0), 0.15 and 0.16 to `podTemplateOverrides` (2.1), later ones to
-    `runtimePatches` (2.2). Kueue 0.20 needs Trainer 2.3. Before 0.14 Kueue does not know TrainJobs, so one that names
-    a queue gets a warning. Silent until a TrainJob is queued.
-
-    Given:
-
-    ```yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: default}
-    spec: {clusterQueue: team}
-    ---
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-    ```
-
-    Bad:
-
-    ```yaml
-    # clusters/gpu.yaml
-    kueue: "0.16"
-    ```
-
-    Good:
-
-    ```yaml
-    # clusters/gpu.yaml
-    kueue: "0.19"
-    ```
-    """
+    """The cluster's Kueue cannot start a TrainJob of the cluster's Trainer."""
     kueue, trainer = view.cluster.kueue, view.cluster.trainer
     if kueue is None or not workload.is_submitted:
         return
@@ -98,51 +57,7 @@ def incompatible_kueue(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload", kinds=("TrainJob",))
 def reserved_patch_manager(view: ClusterView, workload: Workload) -> Results:
-    """A queued TrainJob has a `runtimePatches` entry under Kueue's own manager name.
-
-    That entry is Kueue's: it fills it when it admits the job and empties it on eviction, so what you wrote there is
-    lost. It usually comes from copying a live job.
-
-    Given:
-
-    ```yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: default}
-    spec: {clusterQueue: team}
-    # clusters/gpu.yaml
-    kueue: "0.19"
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches: [{manager: kueue.x-k8s.io/manager}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches: [{manager: example.com/team}]
-    ```
-    """
+    """A queued TrainJob has a `runtimePatches` entry under Kueue's own manager name."""
     if _is_queued(view, workload):
         for index, patch in enumerate(list_at(workload.job.spec, "runtimePatches")):
             if patch.get("manager") == _MANAGER:
@@ -151,107 +66,17 @@ def reserved_patch_manager(view: ClusterView, workload: Workload) -> Results:
                 yield Fault(f"Kueue overwrites the entry of manager `{_MANAGER}`", help, workload.job, path)
 
 
-@rule("workload", "warning", kinds=("TrainJob",))
+@rule("workload", kinds=("TrainJob",))
 def queued_job_sets_suspend(view: ClusterView, workload: Workload) -> Results:
-    """A queued TrainJob states `suspend`, which is Kueue's to set.
-
-    Kueue suspends the job when it is created and resumes it on admission. With a value in Git, Argo CD sees a
-    difference and may set it back: `true` stops a running job. It does not hold a job back either.
-
-    Given:
-
-    ```yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: default}
-    spec: {clusterQueue: team}
-    # clusters/gpu.yaml
-    kueue: "0.19"
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      suspend: true
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-    ```
-    """
+    """A queued TrainJob states `suspend`, which is Kueue's to set."""
     owner = workload.owner
     if owner.kind == "TrainJob" and "suspend" in owner.spec and _is_queued(view, workload):
         yield Fault("Kueue sets `suspend` on a queued job", "leave it out", owner, ("spec", "suspend"), on_key=True)
 
 
-@rule("workload", "warning", kinds=("TrainJob",))
+@rule("workload", kinds=("TrainJob",))
 def queued_job_empty_value(view: ClusterView, workload: Workload) -> Results:
-    """A queued TrainJob spells out an empty value that Kueue may drop, after which it cannot be resumed.
-
-    Kueue up to 0.19.1 writes the job back without `value: ""` and `readOnly: false`. Trainer 2.2 and later see that as
-    a change to an immutable field and refuse it, so the job is admitted and never starts. Leaving the field out means
-    the same. Silent from Kueue 0.20.
-
-    Given:
-
-    ```yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: default}
-    spec: {clusterQueue: team}
-    # clusters/gpu.yaml
-    kueue: "0.19"
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata:
-      name: resnet
-      labels: {kueue.x-k8s.io/queue-name: default}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {env: [{name: HTTP_PROXY, value: ""}]}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata:
-      name: resnet
-      labels: {kueue.x-k8s.io/queue-name: default}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {env: [{name: HTTP_PROXY}]}
-    ```
-    """
+    """A queued TrainJob spells out an empty value that Kueue may drop, after which it cannot be resumed."""
     kueue = view.cluster.kueue
     if kueue and kueue < (0, 20) and view.cluster.trainer >= (2, 2) and local_queue_of(view, workload):
         for part in ("trainer", "initializer", "runtimePatches"):

@@ -16,55 +16,7 @@ _OLDEST_STANDARD = (1, 25)
 
 @rule("workload")
 def pod_security_violation(view: ClusterView, workload: Workload) -> Results:
-    """A pod breaks the Pod Security level that its namespace enforces.
-
-    The job is admitted, the API server refuses each of its pods, and only the Job's events tell. `baseline` forbids
-    much that training asks for, such as `IPC_LOCK`, `hostIPC` and `hostPath`. The level is read from the Namespace's
-    label `pod-security.kubernetes.io/enforce`. A cluster's own default level and exemptions are not in view: waive
-    this for an exempt pod, and use `validate --server` for the rest. For a TrainingRuntime by itself this is a warning.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: Namespace
-    metadata:
-      name: team
-      labels: {pod-security.kubernetes.io/enforce: baseline}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {command: [torchrun, train.py]}
-    # overlays/team/kustomization.yaml
-    transformers: [data.yaml]
-    # overlays/team/data.yaml
-    apiVersion: trainops/v1
-    kind: RuntimePatch
-    metadata: {name: data}
-    manager: example.com/team
-    pod:
-      spec:
-        volumes: [{name: data, hostPath: {path: /mnt/data}}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {command: [torchrun, train.py]}
-    ```
-    """
+    """A pod breaks the Pod Security level that its namespace enforces."""
     namespace = view.find(Identity("", "Namespace", "", workload.namespace))
     level = namespace and namespace.labels.get(_ENFORCE)
     if not (namespace and level in ("baseline", "restricted") and runs_here(view, workload)):

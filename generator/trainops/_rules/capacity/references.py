@@ -28,46 +28,7 @@ _AT_ADMISSION = ("ServiceAccount", "PriorityClass", "RuntimeClass")  # without t
 
 @rule("workload")
 def missing_reference(view: ClusterView, workload: Workload) -> Results:
-    """A pod needs an object that will not be on its cluster.
-
-    Without its ServiceAccount, PriorityClass or RuntimeClass the pod is refused. Without a claim, Secret or ConfigMap
-    it never starts, and without a WorkloadPriorityClass Kueue never queues the job. The object must come from an
-    overlay of the cluster, be listed under its `existing`, or be made by a controller: Kubernetes, Trainer, JobSet, or
-    one under the project's `provides`. A missing pull secret is a warning, and so is anything that a runtime by itself
-    lacks. Silent for `optional: true`, and for loose files.
-
-    Given:
-
-    ```yaml
-    # clusters/gpu.yaml
-    existing:
-      - {kind: Secret, namespace: team, name: hub-token}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub-tokn, key: token}}}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub-token, key: token}}}]
-    ```
-    """
+    """A pod needs an object that will not be on its cluster."""
     seen = set()
     for holder, reference, wanted in once(view, workload, _needs):
         if wanted in seen or (wanted.kind, wanted.name) in _BUILT_IN or _made_for(workload, wanted):
@@ -89,44 +50,7 @@ def missing_reference(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload")
 def missing_key(view: ClusterView, workload: Workload) -> Results:
-    """A pod reads a key that its ConfigMap or Secret does not have.
-
-    The kubelet cannot start the container, and the pod waits for good. Checked where an overlay generates the object,
-    or a file under `existing` gives its data. Silent for `optional: true`.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: ConfigMap
-    metadata: {name: settings}
-    data: {learning-rate: "0.001"}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        env: [{name: LR, valueFrom: {configMapKeyRef: {name: settings, key: learning_rate}}}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        env: [{name: LR, valueFrom: {configMapKeyRef: {name: settings, key: learning-rate}}}]
-    ```
-    """
+    """A pod reads a key that its ConfigMap or Secret does not have."""
     for holder, reference, wanted in once(view, workload, _needs):
         source = view.find(wanted) if reference.keys else None
         if source is None:

@@ -15,53 +15,7 @@ _INJECTION = "katib.kubeflow.org/metrics-collector-injection"
 
 @rule("workload", kinds=("TrainJob",))
 def missing_trial_runtime(view: ClusterView, workload: Workload) -> Results:
-    """An Experiment's trials name a runtime that is not on its cluster.
-
-    Katib admits the Experiment, and Trainer then refuses every trial. The runtime must come from an overlay of the same
-    cluster, or be listed under the cluster's `existing`.
-
-    Bad:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1beta1
-    kind: Experiment
-    metadata: {name: tune}
-    spec:
-      objective: {type: minimize, objectiveMetricName: loss}
-      algorithm: {algorithmName: random}
-      parameters: [{name: lr, parameterType: double, feasibleSpace: {min: "0.01", max: "0.05"}}]
-      trialTemplate:
-        primaryContainerName: node
-        trialParameters: [{name: lr, reference: lr}]
-        trialSpec:
-          apiVersion: trainer.kubeflow.org/v1alpha1
-          kind: TrainJob
-          spec:
-            runtimeRef: {name: troch-distributed}
-            trainer: {command: [torchrun, train.py, "--lr=${trialParameters.lr}"]}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1beta1
-    kind: Experiment
-    metadata: {name: tune}
-    spec:
-      objective: {type: minimize, objectiveMetricName: loss}
-      algorithm: {algorithmName: random}
-      parameters: [{name: lr, parameterType: double, feasibleSpace: {min: "0.01", max: "0.05"}}]
-      trialTemplate:
-        primaryContainerName: node
-        trialParameters: [{name: lr, reference: lr}]
-        trialSpec:
-          apiVersion: trainer.kubeflow.org/v1alpha1
-          kind: TrainJob
-          spec:
-            runtimeRef: {name: torch-distributed}
-            trainer: {command: [torchrun, train.py, "--lr=${trialParameters.lr}"]}
-    ```
-    """
+    """An Experiment's trials name a runtime that is not on its cluster."""
     if workload.owner.kind == "Experiment":
         for result in runtime_absence(view, workload.job):
             yield result._replace(outcome="stuck") if isinstance(result, Fault) else result
@@ -69,62 +23,7 @@ def missing_trial_runtime(view: ClusterView, workload: Workload) -> Results:
 
 @rule("object", kinds=("Experiment",))
 def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
-    """An Experiment takes its trial from a ConfigMap that is not on its cluster.
-
-    Katib reads the template when the Experiment is applied, and refuses it if the ConfigMap is not there. A ConfigMap
-    that is known by name alone leaves the trials unchecked.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: ConfigMap
-    metadata: {name: trials}
-    data:
-      job.yaml: |
-        apiVersion: trainer.kubeflow.org/v1alpha1
-        kind: TrainJob
-        spec:
-          runtimeRef: {name: torch-distributed}
-          trainer: {command: [torchrun, train.py, "--lr=${trialParameters.lr}"]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1beta1
-    kind: Experiment
-    metadata: {name: tune}
-    spec:
-      objective: {type: minimize, objectiveMetricName: loss}
-      algorithm: {algorithmName: random}
-      parameters: [{name: lr, parameterType: double, feasibleSpace: {min: "0.01", max: "0.05"}}]
-      trialTemplate:
-        primaryContainerName: node
-        trialParameters: [{name: lr, reference: lr}]
-        successCondition: status.conditions.#(type=="Complete")#|#(status=="True")#
-        failureCondition: status.conditions.#(type=="Failed")#|#(status=="True")#
-        configMap: {configMapName: trails, configMapNamespace: team, templatePath: job.yaml}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1beta1
-    kind: Experiment
-    metadata: {name: tune}
-    spec:
-      objective: {type: minimize, objectiveMetricName: loss}
-      algorithm: {algorithmName: random}
-      parameters: [{name: lr, parameterType: double, feasibleSpace: {min: "0.01", max: "0.05"}}]
-      trialTemplate:
-        primaryContainerName: node
-        trialParameters: [{name: lr, reference: lr}]
-        successCondition: status.conditions.#(type=="Complete")#|#(status=="True")#
-        failureCondition: status.conditions.#(type=="Failed")#|#(status=="True")#
-        configMap: {configMapName: trials, configMapNamespace: team, templatePath: job.yaml}
-    ```
-    """
+    """An Experiment takes its trial from a ConfigMap that is not on its cluster."""
     from trainops._predict.katib.template import CONFIG_MAP, config_map_identity
 
     wanted = config_map_identity(experiment.body) if experiment.group == "kubeflow.org" else None
@@ -141,51 +40,7 @@ def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
 
 @rule("object", kinds=("Experiment",))
 def unlabelled_katib_namespace(view: ClusterView, experiment: Resource) -> Results:
-    """An Experiment's namespace has not opted in to Katib.
-
-    Katib refuses an Experiment unless its namespace lets it add the metrics collector to pods. A namespace whose labels
-    are not known is not checked.
-
-    Given:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1beta1
-    kind: Experiment
-    metadata: {name: tune}
-    spec:
-      objective: {type: minimize, objectiveMetricName: loss}
-      algorithm: {algorithmName: random}
-      parameters: [{name: lr, parameterType: double, feasibleSpace: {min: "0.01", max: "0.05"}}]
-      trialTemplate:
-        primaryContainerName: node
-        trialParameters: [{name: lr, reference: lr}]
-        trialSpec:
-          apiVersion: trainer.kubeflow.org/v1alpha1
-          kind: TrainJob
-          spec:
-            runtimeRef: {name: torch-distributed}
-            trainer: {command: [torchrun, train.py, "--lr=${trialParameters.lr}"]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: Namespace
-    metadata:
-      name: team
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: Namespace
-    metadata:
-      name: team
-      labels: {katib.kubeflow.org/metrics-collector-injection: enabled}
-    ```
-    """
+    """An Experiment's namespace has not opted in to Katib."""
     if experiment.group != "kubeflow.org":
         return
     namespace = view.find(Identity("", "Namespace", "", experiment.namespace))

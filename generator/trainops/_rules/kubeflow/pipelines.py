@@ -11,62 +11,7 @@ from trainops._text import did_you_mean
 
 @rule("object", kinds=("PipelineVersion",))
 def missing_pipeline(view: ClusterView, version: Resource) -> Results:
-    """A PipelineVersion belongs to a Pipeline that is not in its namespace.
-
-    Kubeflow Pipelines refuses the version. A compiled file that an overlay lists brings its own Pipeline.
-
-    Given:
-
-    ```yaml
-    apiVersion: pipelines.kubeflow.org/v2beta1
-    kind: Pipeline
-    metadata: {name: prepare}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: pipelines.kubeflow.org/v2beta1
-    kind: PipelineVersion
-    metadata: {name: prepare-1}
-    spec:
-      pipelineName: prepar
-      pipelineSpec:
-        schemaVersion: 2.1.0
-        pipelineInfo: {name: prepare}
-        root:
-          dag:
-            tasks:
-              clean: {componentRef: {name: comp-clean}}
-        components:
-          comp-clean: {executorLabel: exec-clean}
-        deploymentSpec:
-          executors:
-            exec-clean: {container: {image: "registry.example.com/ml/clean:1.0"}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: pipelines.kubeflow.org/v2beta1
-    kind: PipelineVersion
-    metadata: {name: prepare-1}
-    spec:
-      pipelineName: prepare
-      pipelineSpec:
-        schemaVersion: 2.1.0
-        pipelineInfo: {name: prepare}
-        root:
-          dag:
-            tasks:
-              clean: {componentRef: {name: comp-clean}}
-        components:
-          comp-clean: {executorLabel: exec-clean}
-        deploymentSpec:
-          executors:
-            exec-clean: {container: {image: "registry.example.com/ml/clean:1.0"}}
-    ```
-    """
+    """A PipelineVersion belongs to a Pipeline that is not in its namespace."""
     if version.group != "pipelines.kubeflow.org":
         return
     wanted = Identity(version.group, "Pipeline", version.namespace, version.spec.get("pipelineName") or "")

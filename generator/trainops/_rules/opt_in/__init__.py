@@ -1,1 +1,19 @@
-"""Rules of a platform team's own choosing. Each is off until a policy configures it."""
+"""The rules whose pages say `optIn`. They are imported only when a policy names one."""
+
+from trainops._rules.opt_in import (
+    accounting,
+    ceilings,
+    images,
+    kinds,
+    patches,
+    security,
+)
+
+MODULES = (
+    accounting,
+    ceilings,
+    images,
+    kinds,
+    patches,
+    security,
+)

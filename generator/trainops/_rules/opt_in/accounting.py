@@ -26,7 +26,6 @@ _VOLCANO_QUEUE: Path = ("metadata", "annotations", "scheduling.volcano.sh/queue-
 
 @rule(
     "object",
-    opt_in=True,
     options={
         "labels": _LABELS,
         "values": _VALUES,
@@ -42,89 +41,17 @@ def missing_label(
     values: Values = _ANY,
     kinds: Sequence[str] = (*_JOB_KINDS, "Experiment"),
 ) -> Results:
-    """An object lacks a label that the policy requires, or gives it a value that is not allowed.
-
-    This is about the object's own labels, which do not reach its pods; `missing-pod-label` is about those. An empty
-    value counts as missing.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      missing-label: {labels: [cost-center], values: {cost-center: [cc-*]}}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, labels: {cost-center: cc-17}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-    """
+    """An object lacks a label that the policy requires, or gives it a value that is not allowed."""
     if matches_any(resource.kind, kinds):
         help = "add it here, or for every object under `labels` in the kustomization"
         yield from _label_faults(resource, (), labels, values, f"this {resource.kind} lacks", help, (resource, ()))
 
 
-@rule("workload", opt_in=True, options={"labels": _LABELS, "values": _VALUES}, required=("labels",))
+@rule("workload", options={"labels": _LABELS, "values": _VALUES}, required=("labels",))
 def missing_pod_label(
     view: ClusterView, workload: Workload, *, labels: Sequence[str], values: Values = _ANY
 ) -> Results:
-    """Pods lack a label that the policy requires, or have a value that is not allowed.
-
-    Cost reports and network policies see pods, and a TrainJob's own labels are not copied to them. Silent for a
-    ClusterTrainingRuntime by itself, which cannot know whose jobs it will run, and for pipelines.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      missing-pod-label: {labels: [cost-center]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, labels: {cost-center: cc-17}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {metadata: {labels: {cost-center: cc-17}}}}}
-    ```
-    """
+    """Pods lack a label that the policy requires, or have a value that is not allowed."""
     owner = workload.owner
     if owner.kind in ("ClusterTrainingRuntime", "PipelineVersion"):
         return
@@ -159,55 +86,11 @@ def _label_faults(
 
 @rule(
     "workload",
-    opt_in=True,
     kinds=_JOB_KINDS,
     options={"allow": shapes.listing("The queues that a job may name; * matches. Default: any.")},
 )
 def unqueued_job(view: ClusterView, workload: Workload, *, allow: Sequence[str] = ("*",)) -> Results:
-    """A job goes through no queue, or through one that the policy does not allow.
-
-    It would start ahead of those that wait, and outside their quota. A Kueue LocalQueue counts, named by the label
-    `kueue.x-k8s.io/queue-name` or as the namespace's `default`; so does a Volcano queue that the job's PodGroup names.
-    Silent for a runtime by itself.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      unqueued-job: error
-    # overlays/team/objects.yaml
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: ClusterQueue
-    metadata: {name: team}
-    spec: {namespaceSelector: {}}
-    ---
-    apiVersion: kueue.x-k8s.io/v1beta2
-    kind: LocalQueue
-    metadata: {name: training}
-    spec: {clusterQueue: team}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, labels: {kueue.x-k8s.io/queue-name: training}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {}}
-    ```
-    """
+    """A job goes through no queue, or through one that the policy does not allow."""
     if workload.hypothetical:
         return
     job, queue = workload.job, _queue(view, workload)

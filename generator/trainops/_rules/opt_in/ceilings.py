@@ -28,7 +28,6 @@ _PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")
 
 @rule(
     "workload",
-    opt_in=True,
     options={
         "max": shapes.count("The most GPUs that one job may hold at once."),
         "maxPerPod": shapes.count("The most for one pod. Default: no limit of its own."),
@@ -36,42 +35,7 @@ _PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")
     required=("max",),
 )
 def too_many_gpus(view: ClusterView, workload: Workload, *, max: int, max_per_pod: int | None = None) -> Results:
-    """A job holds more GPUs than the policy allows one job.
-
-    GPUs of any vendor and MIG slices count, over all pods that run at once, whether the job or its runtime asks for
-    them. An Experiment's parallel trials count together. Deployments and plain Pods are judged too, and a pipeline
-    task by task.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      too-many-gpus: {max: 16}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 4, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 2, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
-    ```
-    """
+    """A job holds more GPUs than the policy allows one job."""
     workload = _as_far_as_known(workload)
     holding = [(gpus, pods) for pods in workload.pod_sets if (gpus := gpus_in(pod_requests(pods.spec)))]
     for gpus, pods in holding:
@@ -91,46 +55,11 @@ def too_many_gpus(view: ClusterView, workload: Workload, *, max: int, max_per_po
 
 @rule(
     "workload",
-    opt_in=True,
     options={"max": shapes.count("The most pods that one job may run at once.")},
     required=("max",),
 )
 def too_many_nodes(view: ClusterView, workload: Workload, *, max: int) -> Results:
-    """A job runs on more nodes than the policy allows one job.
-
-    A node is a pod, as in `numNodes`. All pods that run at once count, an MPI launcher among them, and an Experiment's
-    parallel trials count together. Initializers that finish first do not add to the count. Silent for pipelines.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      too-many-nodes: {max: 8}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 32}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 8}
-    ```
-    """
+    """A job runs on more nodes than the policy allows one job."""
     workload = _as_far_as_known(workload)
     for phase in () if workload.owner.kind == _PIPELINE else phases(workload):
         size = sum(pods.size for pods in phase)
@@ -171,49 +100,11 @@ def _size_place(workload: Workload, pods: PodSet, one_copy_is_over: bool) -> tup
 
 @rule(
     "workload",
-    opt_in=True,
     kinds=(*TRAINING_KINDS, "Job", "CronJob"),
     options={"maxSeconds": shapes.count("The longest deadline. Default: any.")},
 )
 def missing_deadline(view: ClusterView, workload: Workload, *, max_seconds: int | None = None) -> Results:
-    """A job has no deadline, or one longer than the policy allows.
-
-    A job that hangs keeps its GPUs until someone notices. Any of these counts: `activeDeadlineSeconds` on the job (for
-    a TrainJob, from Trainer 2.2), in a v1 job's `runPolicy`, or on the Job template of every training pod; and for a
-    queued job, the label `kueue.x-k8s.io/max-exec-time-seconds`. A pod's own deadline does not, since the pod is
-    replaced. Silent for a runtime by itself.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      missing-deadline: {maxSeconds: 604800}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      activeDeadlineSeconds: 86400
-    ```
-    """
+    """A job has no deadline, or one longer than the policy allows."""
     job = workload.job
     if workload.hypothetical or any(fault.outcome == "rejected" for fault in workload.faults):
         return

@@ -19,47 +19,11 @@ _JOB_IMAGE: Path = ("spec", "trainer", "image")
 
 @rule(
     "workload",
-    opt_in=True,
     options={"allow": shapes.listing("Registries, or paths in them. * matches within one part of the name.")},
     required=("allow",),
 )
 def untrusted_registry(view: ClusterView, workload: Workload, *, allow: Sequence[str]) -> Results:
-    """An image comes from a registry that the policy does not allow.
-
-    Every image of the predicted pods is judged: init containers, image volumes, and those that a runtime or Trainer
-    supplies. Names are read as the node reads them, so `ubuntu` is `docker.io/library/ubuntu`. An entry matches whole
-    parts of the name: `example.com/ml` allows neither `example.com/ml-forks/torch` nor `example.com.test/ml/torch`.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      untrusted-registry: {allow: [registry.example.com/]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {image: pytorch/pytorch:2.13.0}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {image: registry.example.com/ml/torch:2.13.0}
-    ```
-    """
+    """An image comes from a registry that the policy does not allow."""
     for subject, path, image in _images(workload):
         if not _is_within(image, tuple(allow)):
             message = f"image `{parse_image(image).full_name}` is not from an allowed registry"
@@ -69,7 +33,6 @@ def untrusted_registry(view: ClusterView, workload: Workload, *, allow: Sequence
 
 @rule(
     "workload",
-    opt_in=True,
     options={
         "require": shapes.choice("Default: tag, which a digest satisfies too.", "tag", "digest"),
         "floatingTags": shapes.listing("Tags that count as no tag; * matches. Default: latest."),
@@ -84,40 +47,7 @@ def unpinned_image(
     floating_tags: Sequence[str] = ("latest",),
     exempt: Sequence[str] = (),
 ) -> Results:
-    """An image has no tag, a tag that moves, or no digest where the policy wants one.
-
-    Two nodes of one job can then pull different code, and a run cannot be repeated.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      unpinned-image: {floatingTags: [latest, nightly*]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {image: registry.example.com/ml/torch:nightly}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {image: registry.example.com/ml/torch:2.13.0}
-    ```
-    """
+    """An image has no tag, a tag that moves, or no digest where the policy wants one."""
     for subject, path, text in _images(workload):
         image = parse_image(text)
         if image.digest or (exempt and _is_within(text, tuple(exempt))):

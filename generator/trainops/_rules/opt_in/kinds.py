@@ -19,7 +19,6 @@ _REFERENCES = ("name", "namespace", "clusterQueue", "cohortName", "cohort", "par
 
 @rule(
     "object",
-    opt_in=True,
     tolerant=True,
     options={
         "deny": shapes.listing("Kinds that a team may neither emit nor change; * matches."),
@@ -37,45 +36,7 @@ def forbidden_kind(
     labels: Sequence[str] = (),
     platform_folders: Sequence[str] = PLATFORM_FOLDERS,
 ) -> Results:
-    """A team emits an object of a kind that the policy keeps for the platform, or changes one that it inherits.
-
-    Such an object passes when all of it comes from the platform's folders, or from a component that the cluster's file
-    applies. A component that the team picks for itself does not count, so it cannot choose `quota-large`. No patch or
-    replacement of the team's may hit the object. Its kustomization may still give it a namespace, a name prefix, labels
-    and annotations, except for Argo CD's annotations. `missing-quota` sees a quota that is deleted whole.
-
-    Given:
-
-    ```yaml
-    # base/kustomization.yaml
-    resources: [quota.yaml]
-    # base/quota.yaml
-    apiVersion: v1
-    kind: ResourceQuota
-    metadata: {name: gpus}
-    spec: {hard: {requests.nvidia.com/gpu: 16}}
-    # policies/platform.yaml
-    rules:
-      forbidden-kind: {deny: [ResourceQuota, ClusterQueue, LocalQueue]}
-    ```
-
-    Bad:
-
-    ```yaml
-    # overlays/team/kustomization.yaml
-    resources: [../../base]
-    patches:
-      - target: {kind: ResourceQuota}
-        patch: '[{op: replace, path: /spec/hard/requests.nvidia.com~1gpu, value: 64}]'
-    ```
-
-    Good:
-
-    ```yaml
-    # overlays/team/kustomization.yaml
-    resources: [../../base]
-    ```
-    """
+    """A team emits an object of a kind that the policy keeps for the platform, or changes one that it inherits."""
     kind = resource.kind
     if matches_any(kind, allow) and not matches_any(kind, deny):
         return
@@ -119,44 +80,10 @@ def _follows_renaming(traced: Json, path: Path) -> bool:
 
 @rule(
     "overlay",
-    opt_in=True,
     options={"resources": shapes.listing("What the quota must limit, as in its `hard`. Default: anything.")},
 )
 def missing_quota(view: ClusterView, *, resources: Sequence[str] = ()) -> Results:
-    """An overlay writes to a namespace that has no ResourceQuota, or none for what the policy wants limited.
-
-    A team could otherwise lift its quota by deleting it, by taking a line out of it, or by leaving out the base that
-    brings it. A quota with scopes binds only some pods, and does not count. Silent for loose files.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: ServiceAccount
-    metadata: {name: trainer}
-    # policies/platform.yaml
-    rules:
-      missing-quota: {resources: [requests.nvidia.com/gpu]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: ResourceQuota
-    metadata: {name: quota}
-    spec: {hard: {pods: 100}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: ResourceQuota
-    metadata: {name: quota}
-    spec: {hard: {pods: 100, requests.nvidia.com/gpu: 16}}
-    ```
-    """
+    """An overlay writes to a namespace that has no ResourceQuota, or none for what the policy wants limited."""
     if view.overlay is None:
         return
     users: dict[str, Resource] = {}

@@ -19,7 +19,6 @@ _SELECTORS = ("containers.name", "initContainers.name")  # they choose, and chan
 
 @rule(
     "workload",
-    opt_in=True,
     kinds=TRAINJOB,
     options={
         "allow": shapes.listing("The managers that a team may use; * matches, and {overlay} is its name."),
@@ -30,43 +29,7 @@ _SELECTORS = ("containers.name", "initContainers.name")  # they choose, and chan
 def forbidden_patch_manager(
     view: ClusterView, workload: Workload, *, allow: Sequence[str], platform_folders: Sequence[str] = PLATFORM_FOLDERS
 ) -> Results:
-    """A team writes a `runtimePatches` entry under a manager that is not its own.
-
-    The manager says who answers for an entry, and nothing on the cluster checks it. Silent for an entry whose every
-    value comes from the platform's folders or from a component that the cluster's file applies.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      forbidden-patch-manager: {allow: ["example.com/{overlay}"]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches: [{manager: example.com/platform}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches: [{manager: example.com/team}]
-    ```
-    """
+    """A team writes a `runtimePatches` entry under a manager that is not its own."""
     job = workload.job
     allowed = [pattern.replace("{overlay}", view.overlay.name if view.overlay else "*") for pattern in allow]
     for index, entry in enumerate(list_at(job.spec, "runtimePatches")):
@@ -84,7 +47,6 @@ def forbidden_patch_manager(
 
 @rule(
     "workload",
-    opt_in=True,
     kinds=TRAINJOB,
     options={
         "allow": shapes.listing("The only pod fields that a team may patch. Default: all."),
@@ -100,60 +62,7 @@ def forbidden_patch_field(
     deny: Sequence[str] = (),
     platform_folders: Sequence[str] = PLATFORM_FOLDERS,
 ) -> Results:
-    """A team patches a pod field that the policy keeps for the platform.
-
-    Fields are named from the pod's `spec`, with dots and without list positions: `serviceAccountName`,
-    `volumes.hostPath`, `containers.securityContext`; the pod's own labels are `metadata.labels`. A name covers all
-    below it, and `*` matches. The older `podTemplateOverrides` and `podSpecOverrides` are judged alike. Silent for
-    values from the platform's folders or from a component that the cluster's file applies. A team that may emit
-    runtimes needs no patch, so pair this rule with `forbidden-kind`.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      forbidden-patch-field: {allow: [nodeSelector, volumes, containers.volumeMounts], deny: [volumes.hostPath]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {nodeSelector: {pool: h100}}}}}
-    ```
-    """
+    """A team patches a pod field that the policy keeps for the platform."""
     job, reported = workload.job, set()
     for start, path in _patched(view, job):
         steps = [step for step in path[start:] if isinstance(step, str)]

@@ -27,50 +27,12 @@ _NOT_SECRET = ("true", "false", "none", "null", "0", "1")
 
 @rule(
     "pods",
-    opt_in=True,
     options={"allowCapabilities": shapes.listing("Capabilities that may be added, such as IPC_LOCK. Default: none.")},
 )
 def privileged_container(
     view: ClusterView, workload: Workload, pods: PodSet, *, allow_capabilities: Sequence[str] = ()
 ) -> Results:
-    """A container is privileged, or adds a capability that the policy does not allow.
-
-    A privileged container can take over its node, and sees every GPU on it. RDMA needs only `IPC_LOCK`.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      privileged-container: {allowCapabilities: [IPC_LOCK]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: Pod
-    metadata: {name: probe}
-    spec:
-      containers:
-        - name: probe
-          image: registry.example.com/ml/torch:2.13.0
-          securityContext: {privileged: true}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: Pod
-    metadata: {name: probe}
-    spec:
-      containers:
-        - name: probe
-          image: registry.example.com/ml/torch:2.13.0
-          securityContext: {capabilities: {add: [IPC_LOCK]}}
-    ```
-    """
+    """A container is privileged, or adds a capability that the policy does not allow."""
     allowed = [_capability(name) for name in allow_capabilities]
     for path, container in pods.containers():
         security, name = map_at(container, "securityContext"), container.get("name")
@@ -92,7 +54,6 @@ def _capability(name: str) -> str:
 
 @rule(
     "pods",
-    opt_in=True,
     options={
         "allow": shapes.listing("What pods may use all the same.", shapes.choice("", *_HOST_NAMESPACES, "hostPort")),
         "allowPaths": shapes.listing("Folders of the node that may be mounted, with all below them."),
@@ -101,45 +62,7 @@ def _capability(name: str) -> str:
 def host_access(
     view: ClusterView, workload: Workload, pods: PodSet, *, allow: Sequence[str] = (), allow_paths: Sequence[str] = ()
 ) -> Results:
-    """A pod uses its node's network, processes, shared memory, ports or files.
-
-    Each is a way to other teams' jobs on that node. Allow what the hardware needs, such as `hostNetwork` for some RDMA
-    fabrics or a folder on the local disk.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      host-access: {allowPaths: [/mnt/scratch]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: Pod
-    metadata: {name: probe}
-    spec:
-      containers:
-        - name: probe
-          image: registry.example.com/ml/torch:2.13.0
-      volumes: [{name: disk, hostPath: {path: /}}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: Pod
-    metadata: {name: probe}
-    spec:
-      containers:
-        - name: probe
-          image: registry.example.com/ml/torch:2.13.0
-      volumes: [{name: disk, hostPath: {path: /mnt/scratch/team}}]
-    ```
-    """
+    """A pod uses its node's network, processes, shared memory, ports or files."""
     spec, at = pods.spec, (*pods.path, "spec")
     for field, what in _HOST_NAMESPACES.items():
         if spec.get(field) and field not in allow:
@@ -164,7 +87,6 @@ def _is_below(folder: str, allowed: str) -> bool:
 
 @rule(
     "workload",
-    opt_in=True,
     options={
         "names": shapes.listing("More variables that hold credentials; * matches."),
         "exempt": shapes.listing("Variables that never do; * matches."),
@@ -173,43 +95,7 @@ def _is_below(folder: str, allowed: str) -> bool:
 def plain_credential(
     view: ClusterView, workload: Workload, *, names: Sequence[str] = (), exempt: Sequence[str] = ()
 ) -> Results:
-    """An environment variable holds a credential as plain text.
-
-    It would be committed, and shown to everyone who can read the job or its pods. A variable counts when its name ends
-    in a word such as TOKEN, SECRET, PASSWORD or API_KEY, or when its value is a URL with a password. Silent for
-    `valueFrom`, and for values that are empty, a switch, a path or a `$(REFERENCE)`. The message never repeats the
-    value, though the text report shows its source line.
-
-    Given:
-
-    ```yaml
-    # policies/platform.yaml
-    rules:
-      plain-credential: error
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {env: [{name: HF_TOKEN, value: not-a-real-token}]}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {env: [{name: HF_TOKEN, valueFrom: {secretKeyRef: {name: hub, key: token, optional: true}}}]}
-    ```
-    """
+    """An environment variable holds a credential as plain text."""
     for subject, path, holder in _environments(workload):
         for index, variable in enumerate(list_at(holder, "env")):
             name, value = f"{variable.get('name')}", variable.get("value")

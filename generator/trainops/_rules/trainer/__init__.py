@@ -1,1 +1,27 @@
 """Jobs that get their pods, and then do not train as their author meant."""
+
+from trainops._rules.trainer import (
+    claims,
+    gangs,
+    istio,
+    mpi,
+    overrides,
+    processes,
+    rendezvous,
+    sdk,
+    shared_memory,
+    units,
+)
+
+MODULES = (
+    claims,
+    gangs,
+    istio,
+    mpi,
+    overrides,
+    processes,
+    rendezvous,
+    sdk,
+    shared_memory,
+    units,
+)

@@ -20,55 +20,7 @@ _MODES = ("spec", "accessModes")
 
 @rule("workload", kinds=TRAINING_KINDS)
 def single_node_claim(view: ClusterView, workload: Workload) -> Results:
-    """Pods that run at the same time mount a claim that only one node can attach.
-
-    Those that land on another node stay in ContainerCreating, while the first holds its GPUs and waits. An error for
-    `ReadWriteOncePod`, and when no node of the cluster's `nodePools` could hold all the pods; otherwise a warning,
-    since they may happen to share a node. Silent for one pod, for initializers that finish first, and for `ephemeral`
-    volumes, of which each pod gets its own.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 2}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template:
-                      spec:
-                        template:
-                          spec:
-                            volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
-                            containers: [{name: node, volumeMounts: [{name: data, mountPath: /data}]}]
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: v1
-    kind: PersistentVolumeClaim
-    metadata: {name: data}
-    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: v1
-    kind: PersistentVolumeClaim
-    metadata: {name: data}
-    spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Ti}}}
-    ```
-    """
+    """Pods that run at the same time mount a claim that only one node can attach."""
     running = phases(workload)[0] if any(pods.size for pods in workload.pod_sets) else []
     if sum(pods.size for pods in running) < 2:
         return

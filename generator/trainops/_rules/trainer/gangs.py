@@ -15,55 +15,7 @@ _VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 
 @rule("workload", kinds=TRAINJOB)
 def two_gang_schedulers(view: ClusterView, workload: Workload) -> Results:
-    """A runtime asks for both coscheduling and Volcano.
-
-    Trainer makes a PodGroup for each. A pod has one scheduler, so one group is never served, and where that scheduler
-    is not installed Trainer cannot start the job at all.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {coscheduling: {}, volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-    """
+    """A runtime asks for both coscheduling and Volcano."""
     if workload.runtime and len(_policies(workload)) > 1:
         message = "`podGroupPolicy` names both `coscheduling` and `volcano`, and a pod has one scheduler"
         yield Fault(message, "keep the one that the cluster runs", workload.runtime, _POLICY, on_key=True)
@@ -71,62 +23,7 @@ def two_gang_schedulers(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload", kinds=TRAINJOB)
 def gang_deadlock(view: ClusterView, workload: Workload) -> Results:
-    """A gang counts pods that are not created until other pods of the gang have run.
-
-    Trainer sets `minMember` to the pods of all replicated jobs. With `dependsOn` or in-order startup, the first job's
-    pods wait for the gang to fill, and the rest wait for them. An error when those first pods name a scheduler; a
-    warning when they are left to the default one, which may not know of gangs.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: prepare
-              template:
-                spec:
-                  template:
-                    spec: {schedulerName: volcano, containers: [{name: fetch, image: example.com/tools:1}]}
-            - name: node
-              dependsOn: [{name: prepare, status: Complete}]
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-    """
+    """A gang counts pods that are not created until other pods of the gang have run."""
     if not _policies(workload) or len(workload.pod_sets) < 2:
         return
     jobset = workload.pod_sets[0].holder
@@ -143,63 +40,9 @@ def gang_deadlock(view: ClusterView, workload: Workload) -> Results:
         yield Fault(message, help, jobset, path, severity="error" if certain else "warning", on_key=True)
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def unreserved_gpus(view: ClusterView, workload: Workload) -> Results:
-    """A gang's GPUs are given only as limits, so its PodGroup does not reserve them.
-
-    Trainer adds up requests alone for `minResources`. The scheduler then lets the gang in when there are no GPUs for
-    it, and a Volcano queue does not count them when it decides whose turn it is.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers:
-                        - name: node
-                          image: example.com/torch:2
-                          resources: {limits: {nvidia.com/gpu: 8}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers:
-                        - name: node
-                          image: example.com/torch:2
-                          resources: {requests: {nvidia.com/gpu: 8}, limits: {nvidia.com/gpu: 8}}
-    ```
-    """
+    """A gang's GPUs are given only as limits, so its PodGroup does not reserve them."""
     for pods in workload.pod_sets if _policies(workload) else ():
         for index, container in enumerate(list_at(pods.spec, "containers")):
             for name, count in accelerators(container).items():
@@ -209,57 +52,9 @@ def unreserved_gpus(view: ClusterView, workload: Workload) -> Results:
                     yield Fault(message, f"add `{name}: {count}` under `requests`", pods.holder, path)
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def ignored_volcano_setting(view: ClusterView, workload: Workload) -> Results:
-    """A job is meant for Volcano, and its pods or its queue's name do not get there.
-
-    Trainer does not set `schedulerName`, so pods without it go to the default scheduler, which starts them one by one
-    unless the cluster redirects them. And it reads the queue from the JobSet's annotations, which a runtime's
-    `spec.template.metadata` or a patch can set and the TrainJob's own metadata cannot.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      podGroupPolicy: {volcano: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      schedulerName: volcano
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-    """
+    """A job is meant for Volcano, and its pods or its queue's name do not get there."""
     if _policies(workload) != ["volcano"] or not workload.pod_sets or workload.runtime is None:
         return
     if stray := [pods for pods in workload.pod_sets if not _names_scheduler(pods)]:

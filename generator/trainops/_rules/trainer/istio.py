@@ -17,51 +17,9 @@ _FIELDS = ("labels", "annotations")  # the label outranks the annotation
 _OPT_OUT = f'label each pod template `{_INJECT}: "false"`'
 
 
-@rule("workload", "warning", kinds=TRAINING_KINDS)
+@rule("workload", kinds=TRAINING_KINDS)
 def istio_sidecar(view: ClusterView, workload: Workload) -> Results:
-    """Training pods get an Istio sidecar, or try to opt out where Istio does not look.
-
-    With the sidecar one node works, while two fail at the rendezvous, or the job never ends. The opt-out counts only
-    on the pod template: Trainer copies no labels there from the TrainJob, the runtime, the JobSet or the Job, so one in
-    those places is reported even where the namespace is unknown. Silent when the namespace does not inject, when the
-    pod template says either `"true"` or `"false"`, and with `hostNetwork`.
-
-    Given:
-
-    ```yaml
-    apiVersion: v1
-    kind: Namespace
-    metadata: {name: team, labels: {istio-injection: enabled}}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet, labels: {sidecar.istio.io/inject: "false"}}
-    spec: {runtimeRef: {name: torch-distributed}, trainer: {numNodes: 2}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numNodes: 2}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {metadata: {labels: {sidecar.istio.io/inject: "false"}}}}}
-    ```
-    """
+    """Training pods get an Istio sidecar, or try to opt out where Istio does not look."""
     undecided = [pods for pods in workload.pod_sets if not _choice(pods.template) and not pods.spec.get("hostNetwork")]
     if not undecided:
         return

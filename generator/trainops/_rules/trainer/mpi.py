@@ -24,79 +24,7 @@ _KEY_VOLUME = "mpi-ssh-auth"
 
 @rule("workload", kinds=TRAINJOB)
 def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
-    """A job's `command` or `args` take the place of the SSH server on its MPI workers.
-
-    Trainer applies them to every replicated job that is labelled as the trainer. With the label on the workers too,
-    nothing listens for the launcher. Silent when the new command starts `sshd` itself.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: llama}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: mpi}
-      trainer: {numNodes: 2, command: [mpirun, python, train.py]}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-    """
+    """A job's `command` or `args` take the place of the SSH server on its MPI workers."""
     workers = _workers(workload)
     if workers is None or workers.step != "trainer":
         return
@@ -112,64 +40,9 @@ def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
         yield Fault(message, help, workload.job, ("spec", "trainer", field), on_key=True)
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def launcher_only_override(view: ClusterView, workload: Workload) -> Results:
-    """A job's image or GPUs reach the MPI launcher and not the workers.
-
-    `trainer.image` never reaches the workers, which then run other code, or another MPI, than the launcher.
-    `resourcesPerNode` reaches them only with `runLauncherAsNode`, and from Trainer 2.1. Change them in a runtime of
-    your own instead. Silent when the workers have the same image, and as many GPUs, already.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: llama}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: mpi}
-      trainer: {numNodes: 2, image: example.com/llama:3, command: [mpirun, python, train.py]}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: llama}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: mpi}
-      trainer: {numNodes: 2, command: [mpirun, python, train.py]}
-    ```
-    """
+    """A job's image or GPUs reach the MPI launcher and not the workers."""
     workers = _workers(workload)
     worker = node_container(workers)
     if workers is None or worker is None or workers.step == "trainer":
@@ -189,69 +62,9 @@ def launcher_only_override(view: ClusterView, workload: Workload) -> Results:
             yield Fault(message, help, job, ("spec", "trainer", "resourcesPerNode"), on_key=True)
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
-    """An MPI runtime's `numNodes` starts that many launchers.
-
-    In a runtime it sizes the job that is labelled as the trainer, which for MPI is the launcher. Each launcher then
-    runs the whole training on the same workers. Only the TrainJob's `numNodes` sizes the workers.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 4, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-    """
+    """An MPI runtime's `numNodes` starts that many launchers."""
     launcher = pods_named(workload, "launcher")
     if launcher is None or launcher.size < 2 or workload.runtime is None or framework(workload) != "mpi":
         return
@@ -261,70 +74,9 @@ def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
         yield Fault(message, help, workload.runtime, (*_POLICY, "numNodes"))
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def unusable_ssh_key(view: ClusterView, workload: Workload) -> Results:
-    """The user of an MPI container cannot use the SSH key that Trainer mounts.
-
-    From Trainer 2.3 the key belongs to root and has mode 0640. SSH refuses it to root as too open, and any other user
-    can read it only through `fsGroup` or group 0. Root is recognised by `runAsUser: 0`, or by a key that is mounted
-    under /root with no user set. Silent when the user is left to the image, and before Trainer 2.3.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: mpi, labels: {trainer.kubeflow.org/framework: deepspeed}}
-    spec:
-      mlPolicy: {numNodes: 1, mpi: {sshAuthMountPath: /home/mpiuser/.ssh}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: launcher
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1}]
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      securityContext: {runAsUser: 1000, fsGroup: 1000}
-                      containers: [{name: node, image: example.com/mpi:1, command: [/usr/sbin/sshd, -De]}]
-    ```
-    """
+    """The user of an MPI container cannot use the SSH key that Trainer mounts."""
     if view.cluster.trainer < (2, 3) or _workers(workload) is None:
         return
     for pods in workload.pod_sets:

@@ -35,55 +35,7 @@ _STEPS = {
 
 @rule("workload", kinds=TRAINJOB)
 def ignored_override(view: ClusterView, workload: Workload) -> Results:
-    """A TrainJob sets something that its runtime gives Trainer no place for.
-
-    `spec.trainer` and `spec.initializer` reach only a replicated job whose **Job** template has the label
-    `trainer.kubeflow.org/trainjob-ancestor-step`. From Trainer 2.3 `resourcesPerNode` also needs the runtime to have an
-    `mlPolicy`. Without them the job runs, with the runtime's image, command and size. `numProcPerNode` on a framework
-    that has no use for it is a warning. Silent for MPI workers, which have no such label by design.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: plain}
-      trainer: {image: example.com/resnet:3}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: plain}
-    spec:
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: plain}
-    spec:
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-    """
+    """A TrainJob sets something that its runtime gives Trainer no place for."""
     job, runtime = workload.job, workload.runtime
     if runtime is None or not workload.pod_sets:
         return
@@ -139,63 +91,9 @@ def _label(step: str) -> str:
     return f"in the runtime, put `{ANCESTOR}: {step}` in `replicatedJobs[].template.metadata.labels`"
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def dropped_toleration(view: ClusterView, workload: Workload) -> Results:
-    """A patch's `tolerations` take the place of those that the runtime, or an earlier patch, gave.
-
-    Trainer replaces the whole list, so a job that adds a toleration for spot nodes stops tolerating the GPU taint.
-    Silent when a remaining toleration covers the lost one, when the pod's RuntimeClass or a flavor of its Kueue queue
-    adds it, and when the cluster's `nodePools` have no taint that it would tolerate.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches:
-        - manager: example.com/platform
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {tolerations: [{key: nvidia.com/gpu, operator: Exists}]}}}}
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {tolerations: [{key: spot, operator: Exists}]}}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template:
-                      spec:
-                        template:
-                          spec:
-                            tolerations: [{key: nvidia.com/gpu, operator: Exists}, {key: spot, operator: Exists}]
-    ```
-    """
+    """A patch's `tolerations` take the place of those that the runtime, or an earlier patch, gave."""
     patches = [patch for patch in patches_of(view, workload.job) if patch.pod.get("tolerations")]
     for pods in workload.pod_sets if patches else ():
         own = [patch for patch in patches if patch.name == pods.name]
@@ -241,70 +139,9 @@ def _added_by_cluster(view: ClusterView, workload: Workload, pods: PodSet) -> It
             yield from list_at(flavor and flavor.spec, "tolerations")
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def reordered_init_containers(view: ClusterView, workload: Workload) -> Results:
-    """A patch changes the order in which the runtime's init containers run.
-
-    Trainer puts the init containers that a patch names in the patch's order, so one that unpacks data can come to run
-    before the one that fetches it. Silent when the patch lists them as the runtime does.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: staged}
-    spec:
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                spec:
-                  template:
-                    spec:
-                      initContainers:
-                        - {name: fetch, image: example.com/tools:1}
-                        - {name: unpack, image: example.com/tools:1}
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: staged}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {initContainers: [{name: unpack}, {name: fetch}]}}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: staged}
-      runtimePatches:
-        - manager: example.com/team
-          trainingRuntimeSpec:
-            template:
-              spec:
-                replicatedJobs:
-                  - name: node
-                    template: {spec: {template: {spec: {initContainers: [{name: fetch}, {name: unpack}]}}}}
-    ```
-    """
+    """A patch changes the order in which the runtime's init containers run."""
     for pods in workload.pod_sets:
         if "initContainers" not in pods.spec:
             continue

@@ -33,58 +33,7 @@ _MPI_COUNT_FLAGS = (" -n ", " -np", "--np", " -N ", " -H ", "-npernode", "-map-b
 
 @rule("workload", kinds=TRAINJOB)
 def lost_resources(view: ClusterView, workload: Workload) -> Results:
-    """`resourcesPerNode` takes away resources that the runtime gives.
-
-    Up to Trainer 2.2 it replaces the container's resources whole, so a job that asks only for more memory gives up
-    its GPUs and trains on the CPU. That is an error, and any other resource that a GPU job loses is a warning.
-    Trainer 2.3 merges requests and limits, but drops `claims`, the runtime's and the job's alike. Silent when the job
-    restates what it needs (`nvidia.com/gpu: 0` counts), and for runtimes without accelerators.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: gpu, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers:
-                        - {name: node, image: example.com/torch:2, resources: {limits: {nvidia.com/gpu: 8}}}
-    # clusters/gpu.yaml
-    trainer: "2.2"
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: gpu}
-      trainer: {resourcesPerNode: {limits: {memory: 200Gi}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {kind: TrainingRuntime, name: gpu}
-      trainer: {resourcesPerNode: {limits: {memory: 200Gi, nvidia.com/gpu: 8}}}
-    ```
-    """
+    """`resourcesPerNode` takes away resources that the runtime gives."""
     job = workload.job
     override = dig(job.body, *_PER_NODE)
     if override is None:
@@ -137,37 +86,7 @@ class _Count(NamedTuple):
 
 @rule("workload", kinds=TRAINJOB)
 def process_count_mismatch(view: ClusterView, workload: Workload) -> Results:
-    """A node starts more or fewer processes than it has GPUs.
-
-    Trainer works out the process count from `resourcesPerNode` alone, even where the pods keep the runtime's GPUs.
-    So a job that sets only memory holds 8 GPUs and starts one process, and one that sets 12 CPUs starts 12.
-    Trainer 2.0 overlooks GPUs that are given only as limits. Those are errors, unless the command does not visibly
-    use the count. A count that someone chose, and one worked out from CPUs on MIG slices or other devices that Trainer
-    does not know, is a warning. Silent for CPU jobs that start any, and when the command sets its own count
-    (`--nproc-per-node`, `mpirun -np`).
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {numProcPerNode: 2, resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer: {resourcesPerNode: {limits: {nvidia.com/gpu: 8}}}
-    ```
-    """
+    """A node starts more or fewer processes than it has GPUs."""
     plugin = framework(workload)
     count = _count(workload, plugin)
     if count is None:

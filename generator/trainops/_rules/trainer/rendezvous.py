@@ -27,47 +27,7 @@ _NETWORK: Path = ("spec", "network")
 
 @rule("workload", kinds=TRAINJOB)
 def missing_rendezvous(view: ClusterView, workload: Workload) -> Results:
-    """A torch, JAX or XGBoost job has no `spec.trainer`, so Trainer gives it no distributed environment.
-
-    Each node then trains alone, or waits for peers that it cannot name. An empty block is enough. With several nodes
-    this is an error. With several GPUs on one node it is a warning, and so it is where `envFrom` might supply the
-    variables. Silent when the runtime names a rendezvous address itself, in its environment or its command.
-
-    Given:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: four-nodes, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 4, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {kind: TrainingRuntime, name: four-nodes}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec: {runtimeRef: {kind: TrainingRuntime, name: four-nodes}, trainer: {}}
-    ```
-    """
+    """A torch, JAX or XGBoost job has no `spec.trainer`, so Trainer gives it no distributed environment."""
     job = workload.job
     if job.spec.get("trainer") is not None:
         return
@@ -89,46 +49,7 @@ def missing_rendezvous(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload", kinds=TRAINJOB)
 def unresolvable_master(view: ClusterView, workload: Workload) -> Results:
-    """The address that Trainer gives to torch, JAX or XGBoost for the first node does not resolve.
-
-    It is always `<job>-node-0-0.<job>`, so the runtime's training job must be named `node`, and its JobSet must keep
-    the default subdomain and DNS host names. An error with several nodes; with one, which may never use the address,
-    a warning. Silent when the job or the runtime names another address.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: workers
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec: {template: {spec: {containers: [{name: node, image: example.com/torch:2}]}}}
-    ```
-    """
+    """The address that Trainer gives to torch, JAX or XGBoost for the first node does not resolve."""
     pods, head = trainer_pods(workload), pods_named(workload, "node")
     if pods is None:
         return
@@ -156,56 +77,9 @@ def unresolvable_master(view: ClusterView, workload: Workload) -> Results:
         yield Fault(message, help, jobset, path, severity="error" if pods.size > 1 else "warning")
 
 
-@rule("workload", "warning", kinds=TRAINJOB)
+@rule("workload", kinds=TRAINJOB)
 def overwritten_port(view: ClusterView, workload: Workload) -> Results:
-    """Trainer overwrites a container's unnamed port with the rendezvous port.
-
-    It adds port 29500, without a name, to torch, JAX and XGBoost jobs, and takes two ports without a name for the same
-    one. Whatever finds the port by its declaration, such as a metrics scraper, no longer does. Silent for a port that
-    has a name.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers:
-                        - {name: node, image: example.com/torch:2, ports: [{containerPort: 9090}]}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers:
-                        - {name: node, image: example.com/torch:2, ports: [{name: metrics, containerPort: 9090}]}
-    ```
-    """
+    """Trainer overwrites a container's unnamed port with the rendezvous port."""
     pods = trainer_pods(workload)
     before = runtime_node_container(workload, pods.name) if pods else None
     if before is None or not before.body.get("ports") or framework(workload) not in _ADDRESS:

@@ -16,53 +16,9 @@ _LAST_DEVICES = ("huawei.com/Ascend910", "cpu")
 _BREAKS = "so the SDK's list_runtimes() fails for everyone who can see this runtime"
 
 
-@rule("object", "warning", kinds=RUNTIME_KINDS)
+@rule("object", kinds=RUNTIME_KINDS)
 def missing_framework_label(view: ClusterView, runtime: Resource) -> Results:
-    """A runtime lacks the label `trainer.kubeflow.org/framework`, so notebooks cannot use it.
-
-    The Kubeflow SDK leaves it out of `list_runtimes()`, and `get_runtime()` fails. Any value will do; `torchtune`
-    selects the SDK's built-in trainer. Waive this for a runtime that only jobs in Git are meant to use.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-    """
+    """A runtime lacks the label `trainer.kubeflow.org/framework`, so notebooks cannot use it."""
     if runtime.group == GROUP and _FRAMEWORK not in runtime.labels:
         policy = map_at(runtime.body, "spec", "mlPolicy")
         value = next((name for name in policy if name != "numNodes"), "<framework>")
@@ -70,61 +26,9 @@ def missing_framework_label(view: ClusterView, runtime: Resource) -> Results:
         yield Fault(message, f"add the label `{_FRAMEWORK}: {value}`", runtime, ("metadata",), on_key=True)
 
 
-@rule("object", "warning", kinds=RUNTIME_KINDS)
+@rule("object", kinds=RUNTIME_KINDS)
 def runtime_breaks_sdk(view: ClusterView, runtime: Resource) -> Results:
-    """The Kubeflow SDK cannot read a runtime, and so cannot list any.
-
-    One labelled runtime that it cannot read makes `list_runtimes()` raise: in every namespace, if it is a cluster
-    runtime. The SDK needs an `mlPolicy`; a container `node` with an image, in a job that has the ancestor label; and on
-    that container either no limits, or one of `cpu`, `nvidia.com/gpu`, `google.com/tpu`, `huawei.com/Ascend910` or a
-    single kind of MIG slice. Silent for a runtime without the framework label, which the SDK skips.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers:
-                        - name: node
-                          image: example.com/torch:2
-                          resources: {limits: {memory: 32Gi}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers:
-                        - name: node
-                          image: example.com/torch:2
-                          resources: {limits: {cpu: 8, memory: 32Gi}}
-    ```
-    """
+    """The Kubeflow SDK cannot read a runtime, and so cannot list any."""
     if runtime.group != GROUP or _FRAMEWORK not in runtime.labels:
         return
     if runtime.spec.get("mlPolicy") is None:
@@ -161,53 +65,9 @@ def _sdk_container(runtime: Resource) -> tuple[Path, Json] | None:
     return None
 
 
-@rule("object", "warning", kinds=("TrainingRuntime",))
+@rule("object", kinds=("TrainingRuntime",))
 def shadowed_runtime(view: ClusterView, runtime: Resource) -> Results:
-    """A TrainingRuntime has the name of a ClusterTrainingRuntime, and hides it from notebooks in its namespace.
-
-    The Kubeflow SDK prefers the namespaced one, while a TrainJob that gives only the name gets the cluster's. The same
-    name then trains differently from a notebook and from Git. Waive this where hiding is the purpose.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: torch-distributed, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainingRuntime
-    metadata: {name: team-torch, labels: {trainer.kubeflow.org/framework: torch}}
-    spec:
-      mlPolicy: {numNodes: 2, torch: {}}
-      template:
-        spec:
-          replicatedJobs:
-            - name: node
-              template:
-                metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
-                spec:
-                  template:
-                    spec:
-                      containers: [{name: node, image: example.com/torch:2}]
-    ```
-    """
+    """A TrainingRuntime has the name of a ClusterTrainingRuntime, and hides it from notebooks in its namespace."""
     # Not `context.exists`: this overlay does not need the one that supplies the cluster's runtime.
     if view.inventory.source(Identity(runtime.group, CLUSTER_RUNTIME, "", runtime.name)) is not None:
         message = "a ClusterTrainingRuntime has the same name: notebooks get this runtime, and TrainJobs that one"

@@ -12,47 +12,9 @@ from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import INITIALIZERS, accelerators
 
 
-@rule("pods", "warning", kinds=(*TRAINING_KINDS, "Job"))
+@rule("pods", kinds=(*TRAINING_KINDS, "Job"))
 def small_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
-    """A container that trains on GPUs has only the default 64 MB of /dev/shm.
-
-    NCCL then reports that there is no space, and data loaders die with a bus error, often minutes into the run. None
-    of Trainer's stock runtimes mounts more. Silent with `hostIPC`, with any mount at /dev/shm, and for initializers.
-
-    Bad:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1
-    kind: PyTorchJob
-    metadata: {name: resnet}
-    spec:
-      pytorchReplicaSpecs:
-        Worker:
-          template:
-            spec:
-              containers:
-                - {name: pytorch, image: example.com/torch:2, resources: {limits: {nvidia.com/gpu: 8}}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1
-    kind: PyTorchJob
-    metadata: {name: resnet}
-    spec:
-      pytorchReplicaSpecs:
-        Worker:
-          template:
-            spec:
-              containers:
-                - name: pytorch
-                  image: example.com/torch:2
-                  resources: {limits: {nvidia.com/gpu: 8}}
-                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
-              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
-    ```
-    """
+    """A container that trains on GPUs has only the default 64 MB of /dev/shm."""
     spec = pods.spec
     if pods.step in INITIALIZERS or spec.get("hostIPC") or workload.owner.kind == "Job":  # a trial's Job does train
         return
@@ -63,51 +25,9 @@ def small_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> 
             yield Fault(message, help, pods.holder, (*pods.path, "spec", "containers", index, "name"))
 
 
-@rule("pods", "warning", kinds=TRAINING_KINDS)
+@rule("pods", kinds=TRAINING_KINDS)
 def oversized_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
-    """/dev/shm is larger than the container's memory limit.
-
-    What is written to a memory-backed volume counts against that limit, so the container is killed for running out of
-    memory before the volume is full. Silent without a memory limit or a `sizeLimit`.
-
-    Bad:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1
-    kind: PyTorchJob
-    metadata: {name: resnet}
-    spec:
-      pytorchReplicaSpecs:
-        Worker:
-          template:
-            spec:
-              containers:
-                - name: pytorch
-                  image: example.com/torch:2
-                  resources: {limits: {memory: 8Gi}}
-                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
-              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: kubeflow.org/v1
-    kind: PyTorchJob
-    metadata: {name: resnet}
-    spec:
-      pytorchReplicaSpecs:
-        Worker:
-          template:
-            spec:
-              containers:
-                - name: pytorch
-                  image: example.com/torch:2
-                  resources: {limits: {memory: 64Gi}}
-                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
-              volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}]
-    ```
-    """
+    """/dev/shm is larger than the container's memory limit."""
     spec = pods.spec
     for index, container in enumerate(list_at(spec, "containers")):
         limit = dig(container, "resources", "limits", "memory")

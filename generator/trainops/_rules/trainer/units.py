@@ -11,37 +11,9 @@ from trainops._rules.rule import Results, rule
 _LEAST_BYTES = 1 << 20
 
 
-@rule("pods", "warning")
+@rule("pods")
 def tiny_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
-    """A container's memory is less than a mebibyte, so its unit is wrong or missing.
-
-    `512m` is half a byte, and `64` is 64 bytes. With such a limit the container cannot start. With such a request it is
-    placed on a node that has no room for it.
-
-    Bad:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        resourcesPerNode: {limits: {memory: 512m}}
-    ```
-
-    Good:
-
-    ```yaml
-    apiVersion: trainer.kubeflow.org/v1alpha1
-    kind: TrainJob
-    metadata: {name: resnet}
-    spec:
-      runtimeRef: {name: torch-distributed}
-      trainer:
-        resourcesPerNode: {limits: {memory: 512Mi}}
-    ```
-    """
+    """A container's memory is less than a mebibyte, so its unit is wrong or missing."""
     for index, container in enumerate(pods.spec.get("containers") or ()):
         for side, amounts in (container.get("resources") or {}).items():
             amount = amounts.get("memory") if isinstance(amounts, dict) else None
