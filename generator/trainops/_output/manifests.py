@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from trainops._documents.paths import Json, put
 from trainops._documents.resources import Resource
 from trainops._documents.writer import dump
+from trainops._output.argocd.data_guards import with_data_guards
 from trainops._output.names import file_names
 from trainops._project.waves import ANNOTATION, WAVES
 
@@ -30,10 +31,12 @@ def same_content(stored: bytes | None, wanted: bytes) -> bool:
 
 
 def with_wave(resource: Resource) -> Json:
+    """The body as it is written, with the annotations that Argo CD reads: its wave, and the guards on data."""
+    body = with_data_guards(resource)
     wave = WAVES.get((resource.group, resource.kind))
     if wave is None or ANNOTATION in resource.annotations:
-        return resource.body
-    return put(resource.body, ("metadata", "annotations", ANNOTATION), str(wave))  # type: ignore[no-any-return]
+        return body
+    return put(body, ("metadata", "annotations", ANNOTATION), str(wave))  # type: ignore[no-any-return]
 
 
 def object_files(folder: str, resources: Sequence[Resource]) -> dict[str, bytes]:

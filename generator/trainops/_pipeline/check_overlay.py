@@ -130,9 +130,7 @@ def _argocd_files(
 ) -> tuple[dict[str, bytes], dict[Position, Finding | None]]:
     cluster, overlay = workspace.clusters[destination.cluster], workspace.overlays[destination]
     folder = posixpath.join(overlay.argocd.path or workspace.path_in_repository, workspace.folder(destination))
-    bodies = argocd_objects(
-        cluster, overlay, written, folder, workspace.schemas[destination.cluster], runs_kueue(collector.view)
-    )
+    bodies = argocd_objects(cluster, overlay, written, folder, runs_kueue(collector.view))
     sites: dict[Position, Finding | None] = {}
     if bodies and overlay.argocd.patches:
         objects = [resource(body, body.copy) for body in bodies]

@@ -63,8 +63,14 @@ class Reading:
         for key, value in (settings or {}).items():
             if key in ("name", "project") and value and "{" in value.replace("{cluster}", "").replace("{overlay}", ""):
                 self.refuse(f"`{value}` has an unknown placeholder", "use {cluster} and {overlay}", value)
-            if value is not None:
-                given[_ARGOCD_KEYS.get(key, f"{key}")] = tuple(value) if key == "patches" else f"{value}"
+            if value is None:
+                continue
+            if key == "patches":
+                given["patches"] = tuple(value)
+            elif key == "serverSideDiff":
+                given["server_side_diff"] = value
+            else:
+                given[_ARGOCD_KEYS.get(key, f"{key}")] = f"{value}"
         return inherited._replace(**given)
 
 

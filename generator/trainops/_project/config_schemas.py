@@ -56,6 +56,7 @@ ARGOCD = record(
         "project": text("An AppProject of your own, instead of a generated one. May use {cluster} and {overlay}."),
         "name": text("The pattern of Application names. Default: {cluster}-{overlay}."),
         "patches": listing("Patches on the generated objects, as in a kustomization.", {"type": "object"}),
+        "serverSideDiff": flag("Set it to false to unfreeze an Application whose edit was refused. Default: true."),
     }
 )
 _PROJECT_ARGOCD = record(

@@ -29,6 +29,7 @@ class ArgoCD(NamedTuple):
     project: str | None = None
     name: str = "{cluster}-{overlay}"
     patches: tuple[Any, ...] = ()  # traced entries
+    server_side_diff: bool = True
     root: str = "trainops"
     install_trainer: TrainerChart | None = None
 

@@ -4,33 +4,38 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource
-from trainops._findings import Finding
-from trainops._k8s.kinds import JOB_KINDS
+from trainops._findings import Finding, Position
+from trainops._k8s.argocd import COMPARE_OPTIONS
+from trainops._k8s.kinds import JOB_KINDS, KUEUE, POD, TRAINER
 from trainops._output.names import portable
+from trainops._predict.model.releases import release
 from trainops._project.confinement import cluster_scoped_names
 from trainops._project.model import TRAINER_CHART, Cluster, Overlay, Project
 from trainops._project.waves import ANNOTATION
 
-if TYPE_CHECKING:
-    from trainops._schema.catalog import Schemas
-
 API_VERSION = "argoproj.io/v1alpha1"
 RETRY = {"limit": 10, "refresh": True, "backoff": {"duration": "10s", "factor": 2, "maxDuration": "3m"}}
-SERVER_SIDE_DIFF = {"argocd.argoproj.io/compare-options": "ServerSideDiff=true"}
-# The waves of the root Application. It waits only for what has the annotation: see health/application.lua.
-PROJECT_WAVE, TRAINER_WAVE, _RUNTIMES_WAVE = "-3", "-2", "-1"
-AWAITED = "trainops/awaited"
-_KUEUE_MANAGER = "kueue.x-k8s.io/manager"
-_NEEDED_BY_JOBS = ("ClusterTrainingRuntime", "ClusterQueue")
+# The root applies an AppProject before the Applications that name it.
+PROJECT_WAVE = {ANNOTATION: "-3"}
+_LONGEST_NAME = 63  # where Argo CD's tracking by label cuts a name
+_TEAM_KINDS = (("", "Namespace"), (KUEUE, "ClusterQueue"), (TRAINER, "ClusterTrainingRuntime"))
+
+
+class _WantedName(NamedTuple):
+    """An Application's name, and who asks for it."""
+
+    namespace: str
+    name: str
+    owner: str
+    position: Position
 
 
 def patterned_name(pattern: str, cluster: str, overlay: str) -> str:
-    """At most 63 characters, where Argo CD's tracking by label cuts it."""
-    return portable(pattern.replace("{cluster}", cluster).replace("{overlay}", overlay), 63)
+    return portable(pattern.replace("{cluster}", cluster).replace("{overlay}", overlay), _LONGEST_NAME)
 
 
 def application_name(cluster: Cluster, overlay: Overlay, pattern: str | None = None) -> str:
@@ -38,48 +43,59 @@ def application_name(cluster: Cluster, overlay: Overlay, pattern: str | None = N
 
 
 def name_clashes(project: Project) -> Iterator[Finding]:
-    root = project.argocd
-    owners = {(root.namespace, root.root): "the root"} if root.repo_url else {}
+    owners: dict[tuple[str, str], str] = {}
+    if project.argocd.repo_url:
+        owners[project.argocd.namespace, project.argocd.root] = "the root"
     for cluster in project.clusters:
-        settings = cluster.argocd
-        named = [
-            (each.argocd.namespace, application_name(cluster, each), f"{cluster.name}/{each.name}", each.position)
-            for each in cluster.overlays
-            if each.argocd.repo_url
-        ]
-        if settings.install_trainer:
-            name = patterned_name(settings.name, cluster.name, TRAINER_CHART)
-            named.append((settings.namespace, name, f"Trainer on {cluster.name}", cluster.positions["argocd"]))
-        for namespace, name, owner, position in named:
-            if (first := owners.setdefault((namespace, name), owner)) != owner:
-                message = f"{first} and {owner} would both have an Application named `{name}`"
+        for wanted in _wanted_names(cluster):
+            first = owners.setdefault((wanted.namespace, wanted.name), wanted.owner)
+            if first != wanted.owner:
+                message = f"{first} and {wanted.owner} would both have an Application named `{wanted.name}`"
                 help = "put {cluster} and {overlay} in `argocd.name`, or rename one"
-                yield Finding("invalid-setting", message, help, position)
+                yield Finding("invalid-setting", message, help, wanted.position)
 
 
-def destination(cluster: Cluster) -> Json:
-    return {"server": cluster.server} if cluster.server else {"name": cluster.name}
+def _wanted_names(cluster: Cluster) -> Iterator[_WantedName]:
+    for overlay in cluster.overlays:
+        if overlay.argocd.repo_url:
+            name = application_name(cluster, overlay)
+            yield _WantedName(overlay.argocd.namespace, name, f"{cluster.name}/{overlay.name}", overlay.position)
+    if cluster.argocd.install_trainer:
+        name = patterned_name(cluster.argocd.name, cluster.name, TRAINER_CHART)
+        yield _WantedName(cluster.argocd.namespace, name, f"Trainer on {cluster.name}", cluster.positions["argocd"])
+
+
+def argocd_destination(cluster: Cluster, namespace: str | None) -> Json:
+    destination = {"server": cluster.server} if cluster.server else {"name": cluster.name}
+    if namespace:
+        destination["namespace"] = namespace
+    return destination
+
+
+def argocd_object(kind: str, name: str, namespace: str, annotations: Json, spec: Json) -> Json:
+    metadata: Json = {"name": name, "namespace": namespace}
+    if annotations:
+        metadata["annotations"] = annotations
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
 
 
 def argocd_objects(
-    cluster: Cluster, overlay: Overlay, resources: Sequence[Resource], folder: str, schemas: Schemas, kueue: bool
+    cluster: Cluster, overlay: Overlay, resources: Sequence[Resource], folder: str, kueue: bool
 ) -> list[Json]:
     """`folder` is the overlay's output, from the root of the repository. `kueue` says that the cluster runs it."""
     if overlay.argocd.repo_url is None:
         return []
     application = _application(cluster, overlay, resources, folder, kueue)
-    return (
-        [application] if overlay.argocd.project else [application, _app_project(cluster, overlay, resources, schemas)]
-    )
+    if overlay.argocd.project:
+        return [application]
+    return [application, _app_project(cluster, overlay)]
 
 
 def _application(cluster: Cluster, overlay: Overlay, resources: Sequence[Resource], folder: str, kueue: bool) -> Json:
     settings = overlay.argocd
-    namespaces = sorted({each.namespace for each in resources if each.namespace})
-    has_jobs = any((each.group, each.kind) in JOB_KINDS or each.kind == "Pod" for each in resources)
-    spec: Json = {
+    spec = {
         "project": application_name(cluster, overlay, settings.project),
-        "destination": destination(cluster) | ({"namespace": namespaces[0]} if namespaces else {}),
+        "destination": argocd_destination(cluster, _destination_namespace(overlay, resources)),
         "source": {
             "repoURL": settings.repo_url,
             "targetRevision": settings.target_revision,
@@ -87,58 +103,82 @@ def _application(cluster: Cluster, overlay: Overlay, resources: Sequence[Resourc
             "directory": {"recurse": True, "include": "*.yaml"},
         },
         "syncPolicy": {
-            # Self-heal would train a deleted job again from the start.
-            "automated": {"prune": True, "selfHeal": not has_jobs} | ({} if resources else {"allowEmpty": True}),
-            "syncOptions": ["ServerSideApply=true", "ApplyOutOfSyncOnly=true", "FailOnSharedResource=true"],
+            "automated": _automated(resources),
+            "syncOptions": ["ServerSideApply=true", "ApplyOutOfSyncOnly=true"],
             # Waves do not order Applications, so a team's may run before its runtime is there.
             "retry": RETRY,
         },
+        "ignoreDifferences": list(_ignored_differences(cluster, kueue)),
     }
-    if ignored := _written_by_controllers(cluster, kueue):
-        spec["ignoreDifferences"] = ignored
-    annotations = SERVER_SIDE_DIFF | {"argocd.argoproj.io/manifest-generate-paths": "."}
-    # One with jobs is never awaited, since it is not healthy until they end.
-    if cluster.argocd.install_trainer and not has_jobs and any(each.kind in _NEEDED_BY_JOBS for each in resources):
-        annotations |= {ANNOTATION: _RUNTIMES_WAVE, AWAITED: "true"}
-    return argocd_object("Application", application_name(cluster, overlay), settings.namespace, annotations, spec)
+    # Without IncludeMutationWebhook, Argo CD does not notice that a field such as `suspend` has left Git.
+    comparison = "ServerSideDiff=true,IncludeMutationWebhook=true"
+    if not settings.server_side_diff:
+        comparison = "ServerSideDiff=false"
+    name = application_name(cluster, overlay)
+    return argocd_object("Application", name, settings.namespace, {COMPARE_OPTIONS: comparison}, spec)
 
 
-def _written_by_controllers(cluster: Cluster, kueue: bool) -> list[Json]:
-    """Ignoring `suspend` also hides a pause made in Git, so that is done only where Kueue runs."""
-    train_job: Json = {"group": "trainer.kubeflow.org", "kind": "TrainJob"}
+def _destination_namespace(overlay: Overlay, resources: Sequence[Resource]) -> str | None:
+    """A confined overlay always needs one: its AppProject refuses an Application that names none."""
+    used = {resource.namespace for resource in resources if resource.namespace}
+    if used:
+        return min(used)
+    return overlay.namespaces[0] if overlay.namespaces else None
+
+
+def _automated(resources: Sequence[Resource]) -> Json:
+    has_jobs = any(resource.group_kind in JOB_KINDS or resource.group_kind == POD for resource in resources)
+    # Self-heal would train a deleted job again from the start.
+    automated = {"prune": True, "selfHeal": not has_jobs}
+    if not resources:
+        automated["allowEmpty"] = True
+    return automated
+
+
+def _ignored_differences(cluster: Cluster, kueue: bool) -> Iterator[Json]:
+    """What controllers write into an object."""
     expressions = []
-    if kueue:
-        train_job["jsonPointers"] = ["/spec/suspend"]
-    if cluster.trainer >= (2, 2):
+    if release(cluster.trainer).stamps_patch_times:
         if kueue:
-            expressions += [
-                f'.spec.runtimePatches[]? | select(.manager == "{_KUEUE_MANAGER}")',
-                ".spec.runtimePatches | select(. == [])",
-            ]
-        train_job["jqPathExpressions"] = [*expressions, ".spec.runtimePatches[]?.time"]
-    return [train_job] if len(train_job) > 2 else []
+            expressions.append(f'.spec.runtimePatches[]? | select(.manager == "{KUEUE}/manager")')
+            expressions.append(".spec.runtimePatches | select(. == [])")
+        expressions.append(".spec.runtimePatches[]?.time")
+    if kueue:
+        # Kueue owns `suspend` only in a job that has a queue. Any other job can be paused in Git.
+        expressions.append(f'select(.metadata.labels["{KUEUE}/queue-name"]) | .spec.suspend')
+    if expressions:
+        yield {"group": TRAINER, "kind": "TrainJob", "jqPathExpressions": expressions}
+    # IncludeMutationWebhook needs this. An ignored difference still raises the dry run's generation, and the sync
+    # that would follow restarts a running job.
+    yield {"group": "*", "kind": "*", "jsonPointers": ["/metadata/generation"]}
 
 
-def _app_project(cluster: Cluster, overlay: Overlay, resources: Sequence[Resource], schemas: Schemas) -> Json:
-    own = [each.name for each in resources if each.group_kind == ("", "Namespace")]
-    used = {each.namespace for each in resources if each.namespace}.union(own)
-    namespaces = sorted(used if overlay.namespaces is None else overlay.namespaces)
-    # A kind without a schema may be cluster-scoped, whatever namespace it was given.
-    kinds = sorted({(each.group, each.kind) for each in resources if not schemas.is_namespaced(each.group, each.kind)})
-    whitelist = [
-        {"group": group, "kind": kind} | ({} if name == "*" else {"name": name})
-        for group, kind in kinds
-        for name in (own if kind == "Namespace" and overlay.namespaces is None else cluster_scoped_names(overlay, kind))
-    ]
+def _app_project(cluster: Cluster, overlay: Overlay) -> Json:
+    """It follows the cluster's file, never the objects: Argo CD cannot prune what its AppProject no longer permits."""
+    namespaces = ["*"] if overlay.namespaces is None else sorted(overlay.namespaces)
+    destinations = [argocd_destination(cluster, namespace) for namespace in namespaces]
     spec = {
         "sourceRepos": [overlay.argocd.repo_url],
-        "destinations": [destination(cluster) | {"namespace": name} for name in namespaces] or [destination(cluster)],
-        "clusterResourceWhitelist": whitelist,
+        "destinations": destinations or [argocd_destination(cluster, None)],
+        "clusterResourceWhitelist": list(_cluster_resource_whitelist(overlay)),
     }
-    name = application_name(cluster, overlay)
-    return argocd_object("AppProject", name, overlay.argocd.namespace, {ANNOTATION: PROJECT_WAVE}, spec)
+    return argocd_object("AppProject", application_name(cluster, overlay), overlay.argocd.namespace, PROJECT_WAVE, spec)
 
 
-def argocd_object(kind: str, name: str, namespace: str, annotations: Json, spec: Json) -> Json:
-    metadata = {"name": name, "namespace": namespace} | ({"annotations": annotations} if annotations else {})
-    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
+def _cluster_resource_whitelist(overlay: Overlay) -> Iterator[Json]:
+    if overlay.namespaces is None:
+        yield _whitelist_entry("*", "*", "*")
+        return
+    for group, kind in _TEAM_KINDS:
+        for name in cluster_scoped_names(overlay, kind):
+            yield _whitelist_entry(group, kind, name)
+    for entry in overlay.cluster_resources:
+        kind, _, name = entry.partition("/")
+        yield _whitelist_entry("*", kind, name or "*")
+
+
+def _whitelist_entry(group: str, kind: str, name: str) -> Json:
+    entry = {"group": group, "kind": kind}
+    if name != "*":
+        entry["name"] = name
+    return entry

@@ -6,22 +6,28 @@ import os
 import posixpath
 
 from trainops._documents.paths import Json
+from trainops._k8s.argocd import COMPARE_OPTIONS
 from trainops._output.argocd.applications import (
-    AWAITED,
     PROJECT_WAVE,
     RETRY,
-    SERVER_SIDE_DIFF,
-    TRAINER_WAVE,
+    argocd_destination,
     argocd_object,
-    destination,
     patterned_name,
 )
 from trainops._output.manifests import generated_bytes
 from trainops._output.names import portable
 from trainops._project.model import TRAINER_CHART, Cluster, Project, TrainerChart
-from trainops._project.waves import ANNOTATION
 
 _OWN_CLUSTER = {"name": "in-cluster"}  # what Argo CD calls the cluster that it runs on
+_SERVER_SIDE_DIFF = {COMPARE_OPTIONS: "ServerSideDiff=true"}
+# By the name that argocd-cm gives a kind.
+_HEALTH_SCRIPTS = {
+    "PersistentVolumeClaim": "persistentvolumeclaim.lua",
+    "kubeflow.org_Experiment": "experiment.lua",
+    "kueue.x-k8s.io_ClusterQueue": "queue.lua",
+    "kueue.x-k8s.io_LocalQueue": "queue.lua",
+    "trainer.kubeflow.org_TrainJob": "trainjob.lua",
+}
 
 
 def project_files(project: Project, path_in_repository: str) -> dict[str, bytes]:
@@ -57,14 +63,14 @@ def _root(project: Project, path_in_repository: str) -> Json:
             "retry": RETRY,
         },
     }
-    return argocd_object("Application", settings.root, settings.namespace, SERVER_SIDE_DIFF, spec)
+    return argocd_object("Application", settings.root, settings.namespace, _SERVER_SIDE_DIFF, spec)
 
 
 def _root_project(project: Project) -> Json:
     settings = project.argocd
     owners = [cluster.argocd for cluster in project.clusters]
     owners += [overlay.argocd for cluster in project.clusters for overlay in cluster.overlays]
-    namespaces = sorted({each.namespace for each in (settings, *owners)})
+    namespaces = sorted({owner.namespace for owner in (settings, *owners)})
     spec = {
         "sourceRepos": [settings.repo_url],
         "destinations": [_OWN_CLUSTER | {"namespace": name} for name in namespaces],
@@ -77,11 +83,8 @@ def _root_project(project: Project) -> Json:
 
 def _health_checks(project: Project) -> Json:
     """A patch for Argo CD's own ConfigMap."""
-    scripts = {"trainer.kubeflow.org_TrainJob": "trainjob.lua"}
-    if any(cluster.argocd.install_trainer for cluster in project.clusters):
-        scripts["argoproj.io_Application"] = "application.lua"
     data = {}
-    for kind, name in scripts.items():
+    for kind, name in _HEALTH_SCRIPTS.items():
         with open(os.path.join(os.path.dirname(__file__), "health", name), encoding="utf-8") as script:
             data[f"resource.customizations.health.{kind}"] = script.read()
     labels = {"app.kubernetes.io/part-of": "argocd"}  # without it, Argo CD does not see the ConfigMap
@@ -92,10 +95,10 @@ def _health_checks(project: Project) -> Json:
 def _trainer(cluster: Cluster, chart: TrainerChart) -> list[Json]:
     settings = cluster.argocd
     name = patterned_name(settings.name, cluster.name, TRAINER_CHART)
-    place = destination(cluster) | {"namespace": chart.namespace}
+    destination = argocd_destination(cluster, chart.namespace)
     spec = {
         "project": patterned_name(settings.project or settings.name, cluster.name, TRAINER_CHART),
-        "destination": place,
+        "destination": destination,
         "source": {
             "repoURL": chart.repo_url,
             "chart": TRAINER_CHART,
@@ -112,12 +115,12 @@ def _trainer(cluster: Cluster, chart: TrainerChart) -> list[Json]:
         # The chart leaves the webhook's certificate empty, and the manager fills it in. A sync must not undo that.
         "ignoreDifferences": [{"group": "", "kind": "Secret", "jsonPointers": ["/data"]}],
     }
-    annotations = SERVER_SIDE_DIFF | {ANNOTATION: TRAINER_WAVE, AWAITED: "true"}
-    application = argocd_object("Application", name, settings.namespace, annotations, spec)
+    # It has no wave: a root that waited for one unreachable cluster would stop for all of them.
+    application = argocd_object("Application", name, settings.namespace, _SERVER_SIDE_DIFF, spec)
     allowed = {
         "sourceRepos": [chart.repo_url],
-        "destinations": [place],
+        "destinations": [destination],
         "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
     }
-    project = argocd_object("AppProject", name, settings.namespace, {ANNOTATION: PROJECT_WAVE}, allowed)
+    project = argocd_object("AppProject", name, settings.namespace, PROJECT_WAVE, allowed)
     return [application] if settings.project else [application, project]

@@ -1,4 +1,4 @@
--- The health of a TrainJob, from its conditions.
+-- Only Healthy and Degraded end a sync's wait, so a job that runs or is queued is Healthy. The message says which.
 local held = {}
 for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
   if condition.status == "True" then
@@ -9,10 +9,9 @@ if held.Failed then
   return {status = "Degraded", message = held.Failed}
 end
 if held.Complete then
-  return {status = "Healthy", message = held.Complete}
+  return {status = "Healthy", message = "Complete"}
 end
--- The spec decides, since the condition lags behind it both ways.
 if obj.spec and obj.spec.suspend then
-  return {status = "Suspended", message = held.Suspended or "Suspended, or waiting in its queue"}
+  return {status = "Healthy", message = "Suspended, or waiting in its queue"}
 end
-return {status = "Progressing", message = "Starting or running"}
+return {status = "Healthy", message = "Starting or running"}
