@@ -18,6 +18,7 @@ from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.duplicates import contested
 from trainops._pipeline.index import ClusterIndex
 from trainops._pipeline.kept_jobs import as_written
+from trainops._pipeline.moves import check_moves
 from trainops._pipeline.normalize import repeated
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.kueue.local_queues import runs_kueue
@@ -95,6 +96,7 @@ def conclude(
         folder, disk = workspace.folder(destination), workspace.project.files
         files = object_files(folder, written)
         refused = check_updates(workspace, destination, collector, written, files)
+        check_moves(workspace, destination, collector)
         applications, argocd_patches = _argocd_files(workspace, destination, collector, written)
         files |= applications
         beside = (argocd_file(workspace.project.output, destination, kind) for kind in ARGOCD_KINDS)
