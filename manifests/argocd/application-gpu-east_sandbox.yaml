@@ -3,8 +3,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
   annotations:
-    argocd.argoproj.io/compare-options: ServerSideDiff=true
-    argocd.argoproj.io/manifest-generate-paths: .
+    argocd.argoproj.io/compare-options: ServerSideDiff=true,IncludeMutationWebhook=true
   name: gpu-east-sandbox
   namespace: argocd
 spec:
@@ -17,9 +16,12 @@ spec:
     - .spec.runtimePatches[]? | select(.manager == "kueue.x-k8s.io/manager")
     - .spec.runtimePatches | select(. == [])
     - .spec.runtimePatches[]?.time
-    jsonPointers:
-    - /spec/suspend
+    - select(.metadata.labels["kueue.x-k8s.io/queue-name"]) | .spec.suspend
     kind: TrainJob
+  - group: "*"
+    jsonPointers:
+    - /metadata/generation
+    kind: "*"
   project: gpu-east-sandbox
   source:
     directory:
@@ -42,4 +44,3 @@ spec:
     syncOptions:
     - ServerSideApply=true
     - ApplyOutOfSyncOnly=true
-    - FailOnSharedResource=true

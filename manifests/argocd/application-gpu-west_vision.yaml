@@ -3,8 +3,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
   annotations:
-    argocd.argoproj.io/compare-options: ServerSideDiff=true
-    argocd.argoproj.io/manifest-generate-paths: .
+    argocd.argoproj.io/compare-options: ServerSideDiff=true,IncludeMutationWebhook=true
   name: gpu-west-vision
   namespace: argocd
 spec:
@@ -13,9 +12,13 @@ spec:
     namespace: vision
   ignoreDifferences:
   - group: trainer.kubeflow.org
-    jsonPointers:
-    - /spec/suspend
+    jqPathExpressions:
+    - select(.metadata.labels["kueue.x-k8s.io/queue-name"]) | .spec.suspend
     kind: TrainJob
+  - group: "*"
+    jsonPointers:
+    - /metadata/generation
+    kind: "*"
   project: gpu-west-vision
   source:
     directory:
@@ -38,4 +41,3 @@ spec:
     syncOptions:
     - ServerSideApply=true
     - ApplyOutOfSyncOnly=true
-    - FailOnSharedResource=true

@@ -11,6 +11,18 @@ spec:
   - group: ""
     kind: Namespace
     name: language
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: language
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: language-*
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: language
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: language-*
   destinations:
   - name: gpu-east
     namespace: language

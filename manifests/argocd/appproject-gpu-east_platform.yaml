@@ -8,13 +8,10 @@ metadata:
   namespace: argocd
 spec:
   clusterResourceWhitelist:
-  - group: kueue.x-k8s.io
-    kind: ClusterQueue
-  - group: kueue.x-k8s.io
-    kind: ResourceFlavor
-  - group: trainer.kubeflow.org
-    kind: ClusterTrainingRuntime
+  - group: "*"
+    kind: "*"
   destinations:
   - name: gpu-east
+    namespace: "*"
   sourceRepos:
   - https://git.example.com/ml/training.git

@@ -11,6 +11,18 @@ spec:
   - group: ""
     kind: Namespace
     name: sandbox
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: sandbox
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: sandbox-*
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: sandbox
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: sandbox-*
   destinations:
   - name: gpu-east
     namespace: sandbox

@@ -11,6 +11,18 @@ spec:
   - group: ""
     kind: Namespace
     name: vision
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: vision
+  - group: kueue.x-k8s.io
+    kind: ClusterQueue
+    name: vision-*
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: vision
+  - group: trainer.kubeflow.org
+    kind: ClusterTrainingRuntime
+    name: vision-*
   destinations:
   - name: gpu-west
     namespace: vision

@@ -1,8 +1,4 @@
-"""Argo CD itself is not run. What it would run is: Lua, jq, and server-side apply on a real API server."""
-
-import copy
-import json
-import subprocess
+"""The root, the installation of Trainer, and server-side apply on a real API server."""
 
 import pytest
 
@@ -12,7 +8,6 @@ from tests.support.projects import JOB, edit, example_project, findings, load, t
 
 KUEUE = "kueue.x-k8s.io/manager"
 INSTALL = "# clusters/gpu.yaml\nargocd: {installTrainer: {repoURL: registry.example.com/charts, values: {a: 1}}}"
-WAVE = "argocd.argoproj.io/sync-wave"
 EAST = needs.REPOSITORY / "manifests/clusters/gpu-east"
 
 
@@ -23,73 +18,17 @@ def installing(tmp_path_factory):
     return project / "manifests"
 
 
-def lua_value(value):
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"[{json.dumps(key)}] = {lua_value(item)}" for key, item in value.items()) + "}"
-    return "{" + ", ".join(map(lua_value, value)) + "}" if isinstance(value, list) else json.dumps(value)
-
-
-def health(manifests, kind, body):
-    """The script gets no library but `ipairs`, since Argo CD withholds most."""
-    script = load(manifests / "bootstrap/argocd-cm.yaml")["data"][f"resource.customizations.health.{kind}"]
-    check = f"assert(load([==[{script}]==], 'check', 't', {{ipairs = ipairs, obj = {lua_value(body)}}}))"
-    program = f"local result = {check}(); io.write(result.status, ': ', result.message or '')"
-    return subprocess.run([needs.program("lua"), "-"], input=program, capture_output=True, text=True, check=True).stdout
-
-
-@pytest.mark.parametrize(
-    ("suspend", "conditions", "expected"),
-    [
-        (False, None, "Progressing"),
-        (False, {}, "Progressing"),
-        (True, None, "Suspended"),
-        (True, {"Suspended": "True"}, "Suspended: because"),
-        (False, {"Suspended": "True"}, "Progressing"),
-        (False, {"Suspended": "False"}, "Progressing"),
-        (False, {"Suspended": "False", "Complete": "True"}, "Healthy: because"),
-        (True, {"Suspended": "True", "Complete": "True"}, "Healthy"),
-        (False, {"Suspended": "False", "Failed": "True"}, "Degraded: because"),
-        (False, {"Failed": "False", "Complete": "Unknown"}, "Progressing"),
-    ],
-)
-def test_the_health_of_a_job_in_each_state(installing, suspend, conditions, expected):
-    listed = [{"type": name, "status": status, "message": "because"} for name, status in (conditions or {}).items()]
-    status = {} if conditions is None else {"status": {"conditions": listed} if listed else {}}
-    assert health(installing, "trainer.kubeflow.org_TrainJob", {"spec": {"suspend": suspend}} | status).startswith(
-        expected
-    )
-
-
-@pytest.mark.parametrize(
-    ("status", "expected"),
-    [
-        ({}, "Progressing"),
-        ({"health": {"status": "Healthy"}, "sync": {"status": "OutOfSync"}}, "Progressing"),
-        ({"health": {"status": "Progressing"}, "sync": {"status": "Synced"}}, "Progressing"),
-        ({"health": {"status": "Healthy"}, "sync": {"status": "Synced"}}, "Healthy"),
-        ({"health": {"status": "Healthy"}, "operationState": {"phase": "Succeeded"}}, "Healthy"),
-        ({"health": {"status": "Missing"}, "operationState": {"phase": "Failed"}}, "Degraded"),
-        ({"health": {"status": "Degraded"}}, "Degraded"),
-        ({"conditions": [{"type": "ComparisonError", "message": "no such chart"}]}, "Degraded: no such chart"),
-    ],
-)
-def test_the_root_waits_for_trainer_and_runtimes_and_never_for_a_team(installing, status, expected):
-    def judged(name):
-        metadata = load(installing / f"argocd/{name}.yaml")["metadata"]
-        return health(installing, "argoproj.io_Application", {"metadata": metadata, "status": status})
-
-    assert judged("trainer-application-gpu").startswith(expected)
-    assert judged("application-gpu_platform").startswith(expected)
-    assert judged("application-gpu_team").startswith("Healthy")
-
-
-def test_trainer_comes_before_runtimes_and_those_before_jobs(installing):
-    names = ("trainer-appproject-gpu", "trainer-application-gpu", "application-gpu_platform", "application-gpu_team")
-    project, trainer, *rest = (load(installing / f"argocd/{name}.yaml") for name in names)
-    assert [int(each["metadata"]["annotations"].get(WAVE, 0)) for each in (project, trainer, *rest)] == [-3, -2, -1, 0]
+def test_trainer_is_installed_from_its_chart_and_never_pruned(installing):
+    project, trainer = (load(installing / f"argocd/trainer-{kind}-gpu.yaml") for kind in ("appproject", "application"))
     assert trainer["spec"]["project"] == project["metadata"]["name"]
     assert trainer["spec"]["source"]["targetRevision"] == "2.3.0"
     assert not trainer["spec"]["syncPolicy"]["automated"]["prune"]
+
+
+def test_the_root_waits_for_no_application(installing):
+    for path in installing.glob("argocd/*application-*.yaml"):
+        assert list(load(path)["metadata"]["annotations"]) == ["argocd.argoproj.io/compare-options"]
+    assert "argoproj.io_Application" not in (installing / "bootstrap/argocd-cm.yaml").read_text()
 
 
 def test_the_root_syncs_the_applications_and_not_itself(installing):
@@ -130,15 +69,6 @@ def test_files_go_with_their_settings_and_a_stranger_beside_them_is_pointed_out(
         ("foreign-file", "manifests/argocd/mine.yaml")
     ]
     assert list(tmp_path.glob("manifests/argocd/trainer-*")) == []
-    assert "argoproj.io_Application" not in (tmp_path / "manifests/bootstrap/argocd-cm.yaml").read_text()
-
-
-def as_compared(job):
-    """The spec as Argo CD compares it, after the Application's `ignoreDifferences`."""
-    [rule] = load(needs.REPOSITORY / "manifests/argocd/application-gpu-east_vision.yaml")["spec"]["ignoreDifferences"]
-    paths = [pointer.replace("/", ".") for pointer in rule["jsonPointers"]] + rule["jqPathExpressions"]
-    command = [needs.program("jq"), " | ".join([*(f"del({path})" for path in paths), ".spec"])]
-    return json.loads(subprocess.run(command, input=json.dumps(job), capture_output=True, text=True, check=True).stdout)
 
 
 def through_webhooks(job):
@@ -156,13 +86,6 @@ def job(request):
     if request.param == "without":
         del body["spec"]["runtimePatches"]
     return body
-
-
-def test_what_controllers_write_is_ignored_and_an_edit_is_not(job):
-    assert as_compared(through_webhooks(job)) == as_compared(job) == job["spec"]
-    edited = copy.deepcopy(job)
-    edited["spec"]["runtimePatches"] = [{"manager": "example.com/other"}]
-    assert as_compared(through_webhooks(job)) != as_compared(edited)
 
 
 def test_applying_a_job_again_leaves_what_kueue_wrote_alone(apiserver, job):

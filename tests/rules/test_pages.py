@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.needs import REPOSITORY
-from tests.support.projects import BEFORE, OBJECTS, example_project, trainops
+from tests.support.projects import BEFORE, OBJECTS, example_project, trainops, tree
 from tests.support.repositories import commit
 from trainops._rules.docs import level, summary
 from trainops._rules.page import read_page, rule_names
@@ -29,12 +29,17 @@ def findings_of(folder, name, example):
         ]
     if not (project / BEFORE).exists():
         return trainops("validate", "--format", "json", cwd=project).json["findings"]
-    now = (project / OBJECTS).read_text()
-    (project / OBJECTS).write_text((project / BEFORE).read_text())
+    # At the base, `before.yaml` stands for the team's objects, and `before/PATH` for PATH.
+    at_base = {project / path: content for path, content in tree(project / "before").items()}
+    at_base[project / OBJECTS] = (project / BEFORE).read_bytes()
+    now = {path: path.read_bytes() for path in at_base}
+    for path, content in at_base.items():
+        path.write_bytes(content)
     earlier = trainops("generate", cwd=project)
     assert earlier.status == 0, earlier.out
     commit(project)
-    (project / OBJECTS).write_text(now)
+    for path, content in now.items():
+        path.write_bytes(content)
     return trainops("generate", "--base", "main", "--format", "json", cwd=project).json["findings"]
 
 

@@ -3,6 +3,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   annotations:
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    argocd.argoproj.io/sync-options: Prune=false
     argocd.argoproj.io/sync-wave: "-3"
   labels:
     katib.kubeflow.org/metrics-collector-injection: enabled
