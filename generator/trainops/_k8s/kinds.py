@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 GroupKind = tuple[str, str]
@@ -62,3 +63,8 @@ JOB_KINDS = frozenset(kind for kind, row in WORKLOAD_KINDS.items() if row.is_job
 V1_JOBS = frozenset(kind for kind, row in WORKLOAD_KINDS.items() if row.is_v1_job)
 # Rules choose their objects by the kind's name alone.
 TRAINING_KINDS = tuple(name for (_, name), row in WORKLOAD_KINDS.items() if row.trains)
+
+
+def kind_names(kinds: Iterable[GroupKind]) -> tuple[str, ...]:
+    """Kinds in the form that a rule's `kinds=` takes."""
+    return tuple(name for _, name in kinds)

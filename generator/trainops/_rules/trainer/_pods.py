@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Resource
 from trainops._k8s.amounts import is_gpu
+from trainops._k8s.kinds import TRAIN_JOB, kind_names
 from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.model.cluster_view import ClusterView
@@ -16,10 +17,23 @@ from trainops._predict.model.workload import PodSet, Workload
 from trainops._predict.trainer.jobset_builder import FRAMEWORKS
 from trainops._predict.trainer.patches import JobPatch, job_patches
 
-TRAINJOB = ("TrainJob",)
+TRAINJOB = kind_names([TRAIN_JOB])
 INITIALIZERS = ("dataset-initializer", "model-initializer")
 JOBS: Path = ("spec", "template", "spec", "replicatedJobs")  # in a runtime
+PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")  # in a TrainJob
+PROCESSES: Path = ("spec", "trainer", "numProcPerNode")
 _OTHER_ACCELERATORS = ("aws.amazon.com/neuron", "habana.ai/gaudi", "huawei.com/Ascend")
+
+
+class Variable(NamedTuple):
+    """An entry of a container's `env`."""
+
+    path: Path
+    body: Json
+
+    @property
+    def text(self) -> str:
+        return f"{self.body.get('value')}"
 
 
 class Container(NamedTuple):
@@ -29,21 +43,35 @@ class Container(NamedTuple):
     path: Path
     body: Json
 
-    def variable(self, name: str) -> tuple[Path, Json] | None:
+    def variable(self, name: str) -> Variable | None:
         """The entry of `env` that takes effect: the last of that name."""
         env = list_at(self.body, "env")
-        for index in range(len(env) - 1, -1, -1):
+        for index in reversed(range(len(env))):
             if env[index].get("name") == name:
-                return (*self.path, "env", index), env[index]
+                return Variable((*self.path, "env", index), env[index])
         return None
 
     def command_line(self) -> str:
-        return " ".join(map(str, list_at(self.body, "command") + list_at(self.body, "args")))
+        words = list_at(self.body, "command") + list_at(self.body, "args")
+        return " ".join(map(str, words))
+
+
+class RuntimePod(NamedTuple):
+    """The pod of one replicated job as the runtime has it, before the TrainJob changes it."""
+
+    path: Path
+    spec: Json
+
+
+def runtime_spec(workload: Workload) -> Json:
+    if workload.runtime is None:
+        return {}
+    return workload.runtime.spec
 
 
 def framework(workload: Workload) -> str | None:
     """The key of the runtime's `mlPolicy` that picks Trainer's plugin."""
-    policy = map_at(workload.runtime.body, "spec", "mlPolicy") if workload.runtime else {}
+    policy = map_at(runtime_spec(workload), "mlPolicy")
     for name in FRAMEWORKS:
         if policy.get(name) is not None:
             return name
@@ -64,25 +92,35 @@ def pods_named(workload: Workload, name: str) -> PodSet | None:
     return None
 
 
+def replicated_job_path(pods: PodSet) -> Path:
+    """Where the replicated job of a JobSet's pods lies: `spec.replicatedJobs[N]`."""
+    return pods.path[:3]
+
+
 def node_container(pods: PodSet | None) -> Container | None:
     """The container `node` of the predicted pods, which is the one that Trainer configures."""
-    return None if pods is None else _node(pods.holder, (*pods.path, "spec"), pods.spec)
+    if pods is None:
+        return None
+    return find_node_container(pods.holder, (*pods.path, "spec"), pods.spec)
 
 
-def runtime_pod_spec(workload: Workload, job: str) -> tuple[Path, Json]:
-    """The pod of one replicated job as the runtime has it, before the TrainJob has had its say."""
-    for index, each in enumerate(list_at(workload.runtime and workload.runtime.body, *JOBS)):
-        if each.get("name") == job:
-            return (*JOBS, index, *POD_SPEC), map_at(each, *POD_SPEC)
-    return JOBS, {}
+def runtime_pod(workload: Workload, job_name: str) -> RuntimePod:
+    """Its `spec` is empty if the runtime has no such job."""
+    for index, job in enumerate(list_at(runtime_spec(workload), "template", "spec", "replicatedJobs")):
+        if job.get("name") == job_name:
+            return RuntimePod((*JOBS, index, *POD_SPEC), map_at(job, *POD_SPEC))
+    return RuntimePod(JOBS, {})
 
 
-def runtime_node_container(workload: Workload, job: str) -> Container | None:
-    return None if workload.runtime is None else _node(workload.runtime, *runtime_pod_spec(workload, job))
+def runtime_node_container(workload: Workload, job_name: str) -> Container | None:
+    if workload.runtime is None:
+        return None
+    pod = runtime_pod(workload, job_name)
+    return find_node_container(workload.runtime, pod.path, pod.spec)
 
 
-def _node(subject: Resource, path: Path, spec: Json) -> Container | None:
-    for index, container in enumerate(list_at(spec, "containers")):
+def find_node_container(subject: Resource, path: Path, pod_spec: Json) -> Container | None:
+    for index, container in enumerate(list_at(pod_spec, "containers")):
         if container.get("name") == "node":
             return Container(subject, (*path, "containers", index), container)
     return None
@@ -91,7 +129,9 @@ def _node(subject: Resource, path: Path, spec: Json) -> Container | None:
 def resources_of(container: Json) -> Json:
     """What the container is given of each resource, as written: its request, or else its limit."""
     resources = container.get("resources") or {}
-    return {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
+    limits = resources.get("limits") or {}
+    requests = resources.get("requests") or {}
+    return {**limits, **requests}
 
 
 def is_accelerator(resource: str) -> bool:
@@ -100,9 +140,13 @@ def is_accelerator(resource: str) -> bool:
 
 def accelerators(container: Json) -> dict[str, int]:
     """How many devices of each kind the container holds."""
-    given = resources_of(container)
-    counts = ((name, nanos(given[name]) // ONE) for name in given if "/" in name and is_accelerator(name))
-    return {name: count for name, count in counts if count > 0}
+    counts = {}
+    for name, amount in resources_of(container).items():
+        if "/" in name and is_accelerator(name):
+            count = nanos(amount) // ONE
+            if count > 0:
+                counts[name] = count
+    return counts
 
 
 def patches_of(view: ClusterView, job: Resource) -> Iterator[JobPatch]:

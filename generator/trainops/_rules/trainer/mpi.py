@@ -6,9 +6,11 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.pods import ANCESTOR
 from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import (
+    PER_NODE,
     TRAINJOB,
     Container,
     accelerators,
@@ -18,7 +20,7 @@ from trainops._rules.trainer._pods import (
     runtime_node_container,
 )
 
-_POLICY: Path = ("spec", "mlPolicy")
+_NUM_NODES: Path = ("spec", "mlPolicy", "numNodes")
 _KEY_VOLUME = "mpi-ssh-auth"
 
 
@@ -26,18 +28,20 @@ _KEY_VOLUME = "mpi-ssh-auth"
 def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
     """A job's `command` or `args` take the place of the SSH server on its MPI workers."""
     workers = _workers(workload)
-    if workers is None or workers.step != "trainer":
+    if workers is None or workers.step != "trainer" or node_container(workers) is None:
         return
-    before, after = runtime_node_container(workload, "node"), node_container(workers)
-    if before is None or after is None or "sshd" not in before.command_line():
+    in_runtime = runtime_node_container(workload, "node")
+    if in_runtime is None or "sshd" not in in_runtime.command_line():
         return
-    trainer = map_at(workload.job.body, "spec", "trainer")
+    trainer = map_at(workload.job.spec, "trainer")
+    words = list_at(trainer, "command") + list_at(trainer, "args")
+    if not words or any("sshd" in f"{word}" for word in words):
+        return
     # New arguments alone leave sshd in place, to fail on words that are meant for mpirun.
-    field = next((name for name in ("command", "args") if trainer.get(name)), None)
-    if field and not any("sshd" in f"{word}" for name in ("command", "args") for word in list_at(trainer, name)):
-        message = f"this `{field}` also replaces that of the workers' SSH server, so the launcher cannot reach them"
-        help = f"in the runtime, remove the label `{ANCESTOR}` from job `node`"
-        yield Fault(message, help, workload.job, ("spec", "trainer", field), on_key=True)
+    field = "command" if trainer.get("command") else "args"
+    message = f"this `{field}` also replaces that of the workers' SSH server, so the launcher cannot reach them"
+    help = f"in the runtime, remove the label `{ANCESTOR}` from job `node`"
+    yield Fault(message, help, workload.job, ("spec", "trainer", field), on_key=True)
 
 
 @rule("workload", kinds=TRAINJOB)
@@ -47,19 +51,31 @@ def launcher_only_override(view: ClusterView, workload: Workload) -> Results:
     worker = node_container(workers)
     if workers is None or worker is None or workers.step == "trainer":
         return
-    job, trainer = workload.job, map_at(workload.job.body, "spec", "trainer")
-    image, theirs = trainer.get("image"), worker.body.get("image")
-    if image and theirs and image != theirs and not workload.hypothetical:
-        message = f"this image reaches only the launcher, and the workers keep `{theirs}`"
-        yield Fault(message, "set the image of both jobs in the runtime instead", job, ("spec", "trainer", "image"))
-    wanted, held = accelerators({"resources": trainer.get("resourcesPerNode")}), accelerators(worker.body)
-    for name, count in wanted.items():
-        if held.get(name, 0) != count:
-            message = f"only the launcher gets these {count} `{name}`, and each worker has {held.get(name, 0)}"
-            help = "set the workers' resources in the runtime"
-            if view.cluster.trainer >= (2, 1):
-                help += ", or `runLauncherAsNode: true` in its policy"
-            yield Fault(message, help, job, ("spec", "trainer", "resourcesPerNode"), on_key=True)
+    if not workload.hypothetical:
+        yield from _launcher_only_image(workload, worker)
+    yield from _launcher_only_devices(view, workload, worker)
+
+
+def _launcher_only_image(workload: Workload, worker: Container) -> Results:
+    path = ("spec", "trainer", "image")
+    job_image = dig(workload.job.body, *path)
+    worker_image = worker.body.get("image")
+    if job_image and worker_image and job_image != worker_image:
+        message = f"this image reaches only the launcher, and the workers keep `{worker_image}`"
+        yield Fault(message, "set the image of both jobs in the runtime instead", workload.job, path)
+
+
+def _launcher_only_devices(view: ClusterView, workload: Workload, worker: Container) -> Results:
+    asked = accelerators({"resources": dig(workload.job.body, *PER_NODE)})
+    on_worker = accelerators(worker.body)
+    help = "set the workers' resources in the runtime"
+    if release(view.cluster.trainer).mpi_workers_follow_job:
+        help += ", or `runLauncherAsNode: true` in its policy"
+    for name, count in asked.items():
+        worker_count = on_worker.get(name, 0)
+        if worker_count != count:
+            message = f"only the launcher gets these {count} `{name}`, and each worker has {worker_count}"
+            yield Fault(message, help, workload.job, PER_NODE, on_key=True)
 
 
 @rule("workload", kinds=TRAINJOB)
@@ -68,43 +84,69 @@ def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
     launcher = pods_named(workload, "launcher")
     if launcher is None or launcher.size < 2 or workload.runtime is None or framework(workload) != "mpi":
         return
-    if launcher.step == "trainer" and dig(workload.runtime.body, *_POLICY, "numNodes") == launcher.size:
+    if launcher.step == "trainer" and dig(workload.runtime.body, *_NUM_NODES) == launcher.size:
         message = f"in an MPI runtime this starts {launcher.size} launchers, not {launcher.size} workers"
         help = "set it to 1, and give the size as `spec.trainer.numNodes` in each TrainJob"
-        yield Fault(message, help, workload.runtime, (*_POLICY, "numNodes"))
+        yield Fault(message, help, workload.runtime, _NUM_NODES)
 
 
 @rule("workload", kinds=TRAINJOB)
 def unusable_ssh_key(view: ClusterView, workload: Workload) -> Results:
     """The user of an MPI container cannot use the SSH key that Trainer mounts."""
-    if view.cluster.trainer < (2, 3) or _workers(workload) is None:
+    if _workers(workload) is None or not release(view.cluster.trainer).mpi_sets_key_modes:
         return
     for pods in workload.pod_sets:
-        container = node_container(pods)
-        mounts = list_at(container and container.body, "volumeMounts")
-        folder = next((mount.get("mountPath") for mount in mounts if mount.get("name") == _KEY_VOLUME), None)
-        if container is not None and folder and (fault := _key_fault(pods, container, folder)):
+        fault = _key_fault(pods)
+        if fault:
             yield fault
             return  # the remedy is the same for both jobs
 
 
-def _key_fault(pods: PodSet, container: Container, folder: str) -> Fault | None:
-    shared, own = map_at(pods.spec, "securityContext"), map_at(container.body, "securityContext")
-    security: Json = shared | own
-    user = security.get("runAsUser")
-    holder = container.path if "runAsUser" in own else (*pods.path, "spec")
-    path = (*container.path, "name") if user is None else (*holder, "securityContext", "runAsUser")
-    if user == 0 or (user is None and folder.startswith("/root/") and not security.get("runAsNonRoot")):
+def _key_fault(pods: PodSet) -> Fault | None:
+    container = node_container(pods)
+    if container is None:
+        return None
+    key_folder = _key_folder(container)
+    if not key_folder:
+        return None
+    pod_security = map_at(pods.spec, "securityContext")
+    security = pod_security | map_at(container.body, "securityContext")
+    if _runs_as_root(security, key_folder):
         if pods.name != "launcher":
             return None  # a worker's sshd does not read the private key
         message = "the launcher runs as root, and SSH refuses root a key of mode 0640 as too open"
         help = "in both jobs set `runAsUser` and the pod's `fsGroup`, and point `sshAuthMountPath` at that user's .ssh"
-        return Fault(message, help, pods.holder, path)
-    in_root_group = security.get("runAsGroup") == 0 or 0 in list_at(shared, "supplementalGroups")
-    if user is None or "fsGroup" in shared or in_root_group:
+        return Fault(message, help, pods.holder, _user_path(pods, container, security))
+    user = security.get("runAsUser")
+    in_root_group = security.get("runAsGroup") == 0 or 0 in list_at(pod_security, "supplementalGroups")
+    if user is None or "fsGroup" in pod_security or in_root_group:
         return None
     message = f"user {user} cannot read the SSH key, which belongs to root and has mode 0640"
-    return Fault(message, f"set `securityContext.fsGroup: {user}` on the pods of both jobs", pods.holder, path)
+    help = f"set `securityContext.fsGroup: {user}` on the pods of both jobs"
+    return Fault(message, help, pods.holder, _user_path(pods, container, security))
+
+
+def _key_folder(container: Container) -> str:
+    for mount in list_at(container.body, "volumeMounts"):
+        if mount.get("name") == _KEY_VOLUME:
+            return mount.get("mountPath") or ""
+    return ""
+
+
+def _runs_as_root(security: Json, key_folder: str) -> bool:
+    user = security.get("runAsUser")
+    if user is None:  # the image decides, and the folder of the key says whom the runtime expects
+        return key_folder.startswith("/root/") and not security.get("runAsNonRoot")
+    return bool(user == 0)
+
+
+def _user_path(pods: PodSet, container: Container, security: Json) -> Path:
+    """The `runAsUser` that takes effect, or the container's name if there is none."""
+    if security.get("runAsUser") is None:
+        return (*container.path, "name")
+    if "runAsUser" in map_at(container.body, "securityContext"):
+        return (*container.path, "securityContext", "runAsUser")
+    return (*pods.path, "spec", "securityContext", "runAsUser")
 
 
 def _workers(workload: Workload) -> PodSet | None:

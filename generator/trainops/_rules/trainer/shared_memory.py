@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Fault
-from trainops._k8s.kinds import TRAINING_KINDS
+from trainops._k8s.kinds import JOB, TRAINING_KINDS, kind_names
 from trainops._k8s.quantities import nanos
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
@@ -12,14 +12,16 @@ from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import INITIALIZERS, accelerators
 
 
-@rule("pods", kinds=(*TRAINING_KINDS, "Job"))
+@rule("pods", kinds=TRAINING_KINDS + kind_names([JOB]))
 def small_shared_memory(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
     """A container that trains on GPUs has only the default 64 MB of /dev/shm."""
     spec = pods.spec
-    if pods.step in INITIALIZERS or spec.get("hostIPC") or workload.owner.kind == "Job":  # a trial's Job does train
+    if pods.step in INITIALIZERS or spec.get("hostIPC"):
         return
+    if workload.owner.group_kind == JOB:
+        return  # a Job is taken to train only as the trial of an Experiment
     for index, container in enumerate(list_at(spec, "containers")):
-        if _mounted(container) is None and accelerators(container):
+        if _shm_volume(container) is None and accelerators(container):
             message = f"container `{container.get('name')}` trains on GPUs with only 64 MB of /dev/shm"
             help = "mount a volume `emptyDir: {medium: Memory, sizeLimit: 16Gi}` at /dev/shm"
             yield Fault(message, help, pods.holder, (*pods.path, "spec", "containers", index, "name"))
@@ -31,8 +33,10 @@ def oversized_shared_memory(view: ClusterView, workload: Workload, pods: PodSet)
     spec = pods.spec
     for index, container in enumerate(list_at(spec, "containers")):
         limit = dig(container, "resources", "limits", "memory")
-        name = _mounted(container) if limit else None
-        for volume in list_at(spec, "volumes") if name else ():
+        name = _shm_volume(container)
+        if not limit or not name:
+            continue
+        for volume in list_at(spec, "volumes"):
             if volume.get("name") != name or dig(volume, "emptyDir", "medium") != "Memory":
                 continue
             size = volume["emptyDir"].get("sizeLimit")
@@ -42,8 +46,8 @@ def oversized_shared_memory(view: ClusterView, workload: Workload, pods: PodSet)
                 yield Fault(message, f"raise the limit, or lower the `sizeLimit` of `{name}`", pods.holder, path)
 
 
-def _mounted(container: Json) -> str | None:
-    """The volume that supplies /dev/shm."""
+def _shm_volume(container: Json) -> str | None:
+    """The name of the volume that supplies /dev/shm."""
     for mount in container.get("volumeMounts") or ():
         if mount.get("mountPath") in ("/dev/shm", "/dev/shm/", "/dev", "/dev/"):
             return f"{mount.get('name')}"
