@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from trainops._documents.identity_cache import forget_all
 from trainops._documents.parsed_files import Library
 from trainops._findings import Finding, InputError, UsageError
 from trainops._k8s.versions import Version, parse_version
-from trainops._pipeline import build as building
-from trainops._pipeline import generate as generating
-from trainops._pipeline import standalone as loose
+from trainops._pipeline import standalone
+from trainops._pipeline.build import build as build_kustomization
 from trainops._pipeline.collector import FindingCollector
+from trainops._pipeline.generate import generate as generate_project
 from trainops._pipeline.render import rendered
 from trainops._project.load import find_root
 from trainops._report.json_format import finding_json, report_json
@@ -32,9 +33,9 @@ class Error(Exception):
 
 def generate(project: PathName = ".", *, check: bool = False, base: str | None = None) -> dict[str, Any]:
     """As `trainops generate --format json`: the report, with `ok` in place of the exit status."""
-    with _public_errors():
+    with _public_call():
         try:
-            result = generating.generate(find_root(os.fspath(project)), check, base, jobs=1)
+            result = generate_project(find_root(os.fspath(project)), check, base, jobs=1)
         except InputError as error:
             return report_json(make_report(error.findings)) | {"changes": [], "held": [], "ok": False}
         return report_json(result.report) | result.summary | {"ok": not result.failed}
@@ -42,39 +43,41 @@ def generate(project: PathName = ".", *, check: bool = False, base: str | None =
 
 def validate(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> dict[str, Any]:
     """As `trainops validate PATH... --format json`: the report, with `ok` in place of the exit status."""
-    with _public_errors():
-        collector = _judged(paths, trainer, kubernetes)
+    with _public_call():
+        collector = _checked(paths, trainer, kubernetes)
         report = make_report(collector.findings, (), collector.not_checked)
         return report_json(report) | {"ok": not report.fails()}
 
 
 def build(folder: PathName, *, trainer: str | None = None) -> list[dict[str, Any]]:
     """As `trainops build`: the objects of one kustomization."""
-    with _public_errors():
-        _, composition = building.build(os.fspath(folder), trainer=_version(trainer))
+    with _public_call():
+        _, composition = build_kustomization(os.fspath(folder), trainer=_version(trainer))
         if errors := [finding for finding in composition.findings if finding.severity == "error"]:
             raise InputError(*errors)
-        return [_unshared(each.body) for each in composition.resources]
+        return [_unshared(resource.body) for resource in composition.resources]
 
 
 def render(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> list[dict[str, Any]]:
     """As `trainops render`: the objects that Trainer will create."""
-    with _public_errors():
-        objects, obstacles = rendered(_judged(paths, trainer, kubernetes))
+    with _public_call():
+        objects, obstacles = rendered(_checked(paths, trainer, kubernetes))
         if obstacles:
             raise InputError(*obstacles)
-        return [_unshared(each.body) for each in objects]
+        return [_unshared(resource.body) for resource in objects]
 
 
-def _judged(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> FindingCollector:
-    cluster = loose.loose_cluster(_version(kubernetes), _version(trainer))
+def _checked(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> FindingCollector:
+    cluster = standalone.loose_cluster(_version(kubernetes), _version(trainer))
     names = [os.fspath(path) for path in paths]
-    return loose.check_standalone(loose.load(Library(loose.LooseFiles()), names, cluster), cluster)
+    return standalone.check_standalone(standalone.load(Library(standalone.LooseFiles()), names, cluster), cluster)
 
 
 def _version(text: str | None) -> Version | None:
+    if text is None:
+        return None
     version = parse_version(text) if isinstance(text, str) else None
-    if text is not None and version is None:
+    if version is None:
         raise UsageError(f"{text!r} is not a release; give a string such as '2.3'")
     return version
 
@@ -83,11 +86,14 @@ def _unshared(value: Any) -> Any:
     """Documents share their parts, and a caller may edit one."""
     if isinstance(value, dict):
         return {key: _unshared(item) for key, item in value.items()}
-    return [_unshared(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_unshared(item) for item in value]
+    return value
 
 
 @contextmanager
-def _public_errors() -> Iterator[None]:
+def _public_call() -> Iterator[None]:
+    """Turns our exceptions into the public one, and leaves no cache behind."""
     try:
         yield
     except InputError as error:
@@ -95,3 +101,5 @@ def _public_errors() -> Iterator[None]:
         raise Error(f"{InputError(*findings)}", map(finding_json, findings)) from None
     except UsageError as error:
         raise Error(f"{error}") from None
+    finally:
+        forget_all()

@@ -222,3 +222,23 @@ def test_a_bug_in_a_check_holds_that_overlay_alone(project, monkeypatch, capsys)
     out = capsys.readouterr().out
     assert "error[internal-error]" in out
     assert "not written: gpu/team (" in out
+
+
+@pytest.mark.parametrize("scope", ["overlay", "object", "workload", "pods"])
+def test_a_crash_in_a_rule_of_any_scope_holds_that_overlay_alone(project, monkeypatch, capsys, scope):
+    from trainops._cli.main import main
+    from trainops._policy.settings import ActiveRule, Settings
+    from trainops._rules.rule import rule
+
+    def crash(view, *subjects):
+        if view.overlay.name == "team":
+            raise KeyError("injected")
+        yield from ()
+
+    crashing = [ActiveRule(rule(scope)(crash), crash)]
+    monkeypatch.delenv("TRAINOPS_DEBUG", raising=False)
+    monkeypatch.setattr(Settings, "rules_for", lambda self, asked, kind="": crashing if asked == scope else [])
+    assert main(["-C", str(project), "generate"]) == 1
+    out = capsys.readouterr().out
+    assert "error[internal-error]" in out
+    assert "not written: gpu/team (" in out

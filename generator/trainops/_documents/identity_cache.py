@@ -14,10 +14,20 @@ T = TypeVar("T")
 Memo = dict[int, tuple[Any, T]]
 
 _MOST_ENTRIES = 256
+_in_use: dict[int, Memo[Any]] = {}
 
 
 def remember(memo: Memo[T], part: Any, result: T) -> T:
     if len(memo) >= _MOST_ENTRIES:
         memo.clear()  # what is shared comes back at once
+    if not memo:
+        _in_use[id(memo)] = memo
     memo[id(part)] = (part, result)
     return result
+
+
+def forget_all() -> None:
+    """Call it when a run ends, so that a program that calls the API does not keep that run's documents alive."""
+    for memo in _in_use.values():
+        memo.clear()
+    _in_use.clear()

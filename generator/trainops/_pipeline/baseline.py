@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+from trainops._documents.files import Files
 from trainops._documents.writer import dump
 from trainops._findings import Finding, UsageError, Waived
 from trainops._output.committed import Change, obstacle, stored_bytes
@@ -10,28 +13,56 @@ from trainops._pipeline.run import RunResult
 from trainops._pipeline.workspace import Workspace
 from trainops._policy.waivers import BASELINE_REASON
 from trainops._project.config_schemas import API_VERSION
+from trainops._project.model import Destination
 
 _PATH = "policies/baseline.yaml"
 _HEADER = b"# Written by `trainops validate --write-baseline`. Run that again to drop what has been mended.\n"
 
 
-def write_baseline(workspace: Workspace, evaluation: RunResult) -> tuple[list[Finding], list[Waived], str, int]:
-    """The findings that still stand, those that are now waived, the file, and how many it holds."""
-    files = workspace.project.files
-    stored = stored_bytes(files, _PATH)
-    if obstacle(files, _PATH) if stored is None else b"kind: Baseline" not in stored:
-        raise UsageError(f"{_PATH} is not a baseline; move it away")
-    # An overlay that cannot be composed has nothing to write, whatever is accepted.
-    broken = {destination for destination in evaluation.verdicts if workspace.composed(destination).composition.failed}
-    recorded = [finding for finding, reason in evaluation.waived if reason == BASELINE_REASON]
-    standing: list[Finding] = []
-    for finding in evaluation.findings:
-        acceptable = finding.affected and finding.affected[0][:2] not in broken
-        (recorded if acceptable else standing).append(finding)
-    entries = {(each.position.file, each.rule, each.affected[0].object or "", each.fingerprint) for each in recorded}
-    keys = ("file", "rule", "object", "fingerprint")
-    listed = [{key: value for key, value in zip(keys, entry, strict=True) if value} for entry in sorted(entries)]
-    content = dump({"apiVersion": API_VERSION, "kind": "Baseline"}) + dump({"findings": listed})
+class WrittenBaseline(NamedTuple):
+    standing: list[Finding]  # what a baseline cannot accept
+    waived: list[Waived]
+    path: str
+    entries: int
+
+
+def write_baseline(workspace: Workspace, run: RunResult) -> WrittenBaseline:
+    _require_free_path(workspace.project.files)
+    recorded = [waived.finding for waived in run.waived if waived.reason == BASELINE_REASON]
+    standing = []
+    for finding in run.findings:
+        if _can_accept(finding, run):
+            recorded.append(finding)
+        else:
+            standing.append(finding)
+    entries = _entries(recorded)
+    content = dump({"apiVersion": API_VERSION, "kind": "Baseline"}) + dump({"findings": entries})
     apply_changes(workspace.root, [Change(_PATH, "add")], {_PATH: _HEADER + content.encode()})
-    waived = [each for each in evaluation.waived if each.reason != BASELINE_REASON]
-    return standing, waived + [Waived(finding, BASELINE_REASON) for finding in recorded], _PATH, len(listed)
+    by_waivers = [waived for waived in run.waived if waived.reason != BASELINE_REASON]
+    by_baseline = [Waived(finding, BASELINE_REASON) for finding in recorded]
+    return WrittenBaseline(standing, by_waivers + by_baseline, _PATH, len(entries))
+
+
+def _require_free_path(files: Files) -> None:
+    content = stored_bytes(files, _PATH)
+    is_taken = obstacle(files, _PATH) is not None if content is None else b"kind: Baseline" not in content
+    if is_taken:
+        raise UsageError(f"{_PATH} is not a baseline; move it away")
+
+
+def _can_accept(finding: Finding, run: RunResult) -> bool:
+    """An overlay that cannot be composed has nothing to write, whatever is accepted."""
+    if not finding.affected:
+        return False
+    place = finding.affected[0]
+    result = run.verdicts.get(Destination(place.cluster or "", place.overlay or ""))
+    return result is None or result.composed
+
+
+def _entries(findings: list[Finding]) -> list[dict[str, str]]:
+    keys = ("file", "rule", "object", "fingerprint")
+    rows = {
+        (finding.position.file, finding.rule, finding.affected[0].object or "", finding.fingerprint)
+        for finding in findings
+    }
+    return [{key: value for key, value in zip(keys, row, strict=True) if value} for row in sorted(rows)]

@@ -21,12 +21,13 @@ def build(
     fallback: bool = False,
 ) -> tuple[Library, Composition]:
     """A patch that matches nothing is among the findings, as a warning. Raises UsageError."""
+    if not os.path.exists(folder):
+        raise UsageError(f"`{folder}` does not exist")
     if not os.path.isdir(folder):
-        problem = "is a file; name the folder of a kustomization" if os.path.exists(folder) else "does not exist"
-        raise UsageError(f"`{folder}` {problem}")
+        raise UsageError(f"`{folder}` is a file; name the folder of a kustomization")
     library = Library(WorkTree(os.curdir, confined=False))
     schemas = schemas_for(kubernetes or NEWEST_KUBERNETES, trainer or NEWEST_TRAINER)
     options = Options(fallback=fallback, restrict_loads=restrict_loads is not False)
     composition = Composer(library, schemas, options).build(posixpath.normpath(folder.replace(os.sep, "/")))
-    unmatched = (each._replace(severity="warning") for each in composition.unmatched)
+    unmatched = (finding._replace(severity="warning") for finding in composition.unmatched)
     return library, composition._replace(findings=(*composition.findings, *unmatched))

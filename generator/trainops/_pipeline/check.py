@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._pipeline.collector import FindingCollector, Result, internal_error
+from trainops._pipeline.collector import FindingCollector
 from trainops._policy.settings import Settings
 from trainops._predict.dispatch import Find, predict
 from trainops._predict.model.workload import Workload
-from trainops._rules.rule import Scope
+from trainops._rules.rule import Result, Scope
 from trainops._schema.check import check_object, not_checked
 
 
@@ -19,18 +19,29 @@ class _Case:
     """One object on its way through the steps."""
 
     def __init__(self, collector: FindingCollector, resource: Resource, before: Find | None) -> None:
-        self.collector, self.view, self.resource, self.before = collector, collector.view, resource, before
+        self.collector = collector
+        self.view = collector.view
+        self.resource = resource
+        self.before = before
         self.previous = before(resource.identity) if before else None
         self.results: list[Result] = []
         self.workload: Workload | None = None
-        self.sound, self.refused = True, False
+        self.schema_valid = True
+        self.refused = False
+
+
+class _RuleCall(NamedTuple):
+    case: _Case
+    kind: str  # which chooses the rules
+    subjects: tuple[object, ...]  # what a rule of the scope is called with, after the view
 
 
 def check_overlays(collectors: Sequence[FindingCollector], before: Find | None = None) -> None:
-    """With `before`, an object that is there already is judged as an update."""
-    check_objects([(collector, resource) for collector in collectors for resource in collector.view.resources], before)
+    """With `before`, an object that is there already is checked as an update."""
+    objects = [(collector, resource) for collector in collectors for resource in collector.view.resources]
+    check_objects(objects, before)
     for collector in collectors:
-        collector.add(None, collector.run_rules("overlay", ""))
+        collector.check_overlay()
 
 
 def check_objects(objects: Iterable[tuple[FindingCollector, Resource]], before: Find | None = None) -> None:
@@ -40,66 +51,87 @@ def check_objects(objects: Iterable[tuple[FindingCollector, Resource]], before: 
     that has just run is still in the CPU's caches.
     """
     cases = [_Case(collector, resource, before) for collector, resource in objects]
-    _each(cases, _structure)
-    sound = [case for case in cases if case.sound]
-    broken = [case for case in cases if not case.sound]
-    for case in broken:
-        case.view.schema_invalid.add(case.resource.identity)
-    _each(broken, _as_broken)
-    _each(sound, _unchecked_fields)
-    _apply("object", ((case, case.resource.kind, (case.resource,)) for case in sound))
-    _apply("update", ((case, case.resource.kind, (case.resource, case.previous)) for case in sound if case.previous))
-    by_kind = sorted(sound, key=lambda case: case.resource.kind)
-    _each(by_kind, _predict)
-    running = [(case, case.workload) for case in sound if case.workload]
-    for case, workload in running:
-        case.collector.workloads.append(workload)
-    _apply("workload", ((case, each.job.kind, (each,)) for case, each in running))
-    _apply("pods", ((case, each.job.kind, (each, pods)) for case, each in running for pods in each.pod_sets))
-    for case in sound:
-        case.refused = any(map(_refuses, case.results))
-    _each((case for case in by_kind if case.collector.admission), _admit)
-    _each((case for case in cases if case.results), _conclude)
+    _run_step(_check_schema, cases)
+    valid = [case for case in cases if case.schema_valid]
+    invalid = [case for case in cases if not case.schema_valid]
+    by_kind = sorted(valid, key=lambda case: case.resource.kind)
+
+    _run_step(_mark_schema_invalid, invalid)
+    _run_step(_run_tolerant_rules, invalid)
+    _run_step(_list_unchecked_fields, valid)
+    _run_rules("object", _object_calls(valid))
+    _run_rules("update", _update_calls(valid))
+    _run_step(_predict, by_kind)
+    _run_step(_keep_workload, valid)
+    _run_rules("workload", _workload_calls(valid))
+    _run_rules("pods", _pod_set_calls(valid))
+    _run_step(_note_refusal, valid)
+    _run_step(_run_admission_policies, by_kind)
+    _run_step(_report, cases)
 
 
-def _each(cases: Iterable[_Case], step: Callable[[_Case], None]) -> None:
+def _run_step(step: Callable[[_Case], None], cases: Iterable[_Case]) -> None:
     for case in cases:
         try:
             step(case)
         except Exception as error:
-            case.collector.add(case.resource, [internal_error(error, case.resource)])
-            case.sound = False
+            case.collector.add(case.resource, [case.collector.internal_error(error, case.resource)])
+            case.schema_valid = False
 
 
-def _apply(scope: Scope, subjects: Iterator[tuple[_Case, str, tuple[Any, ...]]]) -> None:
-    """Each subject comes with its kind, and with what a rule of this scope is called with."""
-    alike: dict[tuple[Settings, str], list[tuple[_Case, tuple[Any, ...]]]] = {}
-    for case, kind, arguments in subjects:
-        alike.setdefault((case.collector.settings, kind), []).append((case, (case.view, *arguments)))
-    for (settings, kind), calls in alike.items():
-        for rule, check in settings.rules_for(scope, kind):
-            for case, arguments in calls:
-                try:
-                    for result in check(*arguments):
-                        case.results.append(rule.label(result))
-                except Exception as error:
-                    case.results.append(internal_error(error, case.resource))
+def _run_rules(scope: Scope, calls: Iterable[_RuleCall]) -> None:
+    alike: dict[tuple[Settings, str], list[_RuleCall]] = {}
+    for call in calls:
+        alike.setdefault((call.case.collector.settings, call.kind), []).append(call)
+    for (settings, kind), group in alike.items():
+        for active in settings.rules_for(scope, kind):
+            for case, _, subjects in group:
+                case.results += case.collector.run_rule(active, subjects, case.resource)
 
 
-def _structure(case: _Case) -> None:
-    view, resource = case.view, case.resource
-    faults = check_object(view.schemas, resource, case.previous)
+def _object_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
+    for case in cases:
+        yield _RuleCall(case, case.resource.kind, (case.resource,))
+
+
+def _update_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
+    for case in cases:
+        if case.previous:
+            yield _RuleCall(case, case.resource.kind, (case.resource, case.previous))
+
+
+def _workload_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
+    for case in cases:
+        if case.workload:
+            yield _RuleCall(case, case.workload.job.kind, (case.workload,))
+
+
+def _pod_set_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
+    for case in cases:
+        if case.workload:
+            for pods in case.workload.pod_sets:
+                yield _RuleCall(case, case.workload.job.kind, (case.workload, pods))
+
+
+def _check_schema(case: _Case) -> None:
+    faults = check_object(case.view.schemas, case.resource, case.previous)
     case.results += faults
-    case.sound = view.target.can_predict(resource, faults)
+    case.schema_valid = case.view.target.can_predict(case.resource, faults)
 
 
-def _as_broken(case: _Case) -> None:
+def _mark_schema_invalid(case: _Case) -> None:
+    case.view.schema_invalid.add(case.resource.identity)
+
+
+def _run_tolerant_rules(case: _Case) -> None:
     resource = case.resource
-    case.results += case.collector.run_rules("object", resource.kind, resource, tolerant=True)
+    for active in case.collector.settings.rules_for("object", resource.kind):
+        if active.rule.tolerant:
+            case.results += case.collector.run_rule(active, (resource,), resource)
     case.results.append(NotChecked(f"the rest of {resource.title}", "its fields must be mended first"))
 
 
-def _unchecked_fields(case: _Case) -> None:
+def _list_unchecked_fields(case: _Case) -> None:
     schemas, resource = case.view.schemas, case.resource
     case.results += not_checked(schemas, resource, case.previous)
     if schemas.kind(resource.body["apiVersion"], resource.kind) is None:
@@ -113,26 +145,34 @@ def _predict(case: _Case) -> None:
         case.results += case.workload.not_checked
 
 
-def _refuses(result: Result) -> bool:
-    """An unknown field gets as far as the pods only where a policy may accept it."""
-    return isinstance(result, Fault) and result.outcome == "rejected" and result.rule != "unknown-field"
+def _keep_workload(case: _Case) -> None:
+    if case.workload:
+        case.collector.workloads.append(case.workload)
 
 
-def _admit(case: _Case) -> None:
-    from trainops._policy.vap.requests import admission_results
-
-    case.results += admission_results(case.collector.admission, case.view, case.resource, case.workload, case.before)
-
-
-def _conclude(case: _Case) -> None:
-    results = case.results
-    if case.refused:
-        results = [each for each in results if not (isinstance(each, Fault) and each.outcome == "stuck")]
-    elif case.workload and case.workload.hypothetical:
-        results = list(map(_as_hypothetical, results))
-    case.collector.add(case.resource, results)
+def _note_refusal(case: _Case) -> None:
+    for result in case.results:
+        # An unknown field gets as far as the pods only where a policy may accept it.
+        if isinstance(result, Fault) and result.outcome == "rejected" and result.rule != "unknown-field":
+            case.refused = True
 
 
-def _as_hypothetical(result: Result) -> Result:
-    """No job is stuck yet: the runtime only waits for one."""
-    return result._replace(outcome=None) if isinstance(result, Fault) and result.outcome == "stuck" else result
+def _run_admission_policies(case: _Case) -> None:
+    policies = case.collector.admission
+    if policies:
+        from trainops._policy.vap.requests import admission_results
+
+        case.results += admission_results(policies, case.view, case.resource, case.workload, case.before)
+
+
+def _report(case: _Case) -> None:
+    is_hypothetical = case.workload is not None and case.workload.hypothetical
+    reported = []
+    for result in case.results:
+        if isinstance(result, Fault) and result.outcome == "stuck":
+            if case.refused:
+                continue  # it never gets as far as being stuck
+            if is_hypothetical:
+                result = result._replace(outcome=None)  # a runtime only waits for a job
+        reported.append(result)
+    case.collector.add(case.resource, reported)

@@ -3,66 +3,102 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from trainops._documents.paths import spell
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Affected, Finding, NotChecked, Position
 from trainops._pipeline.locator import Locator
-from trainops._policy.settings import Settings
+from trainops._policy.settings import ActiveRule, Settings
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
-from trainops._rules.rule import Scope
+from trainops._rules.rule import Result
 
-Result = Fault | Finding | NotChecked
+if TYPE_CHECKING:
+    from trainops._policy.vap.model import Policies as AdmissionPolicies
 
 
 class FindingCollector:
-    """Gathers what there is to say of one overlay. `admission` is the project's admission policies, if it has any."""
+    """`admission` is the project's admission policies, if it has any."""
 
-    def __init__(self, view: ClusterView, settings: Settings, locator: Locator, admission: Any = None) -> None:
-        self.view, self.settings, self._locator, self.admission = view, settings, locator, admission
+    def __init__(
+        self, view: ClusterView, settings: Settings, locator: Locator, admission: AdmissionPolicies | None = None
+    ) -> None:
+        self.view = view
+        self.settings = settings
+        self.admission = admission
         self.findings: list[Finding] = []
         self.not_checked: set[NotChecked] = set()
         self.workloads: list[Workload] = []
+        self._locator = locator
 
     def of(self, view: ClusterView) -> FindingCollector:
-        """A fresh judge with the same policies."""
+        """An empty collector with the same policies."""
         return FindingCollector(view, self.settings, self._locator, self.admission)
 
-    def check_update(self, resource: Resource, previous: Resource) -> None:
-        self.add(resource, self.run_rules("update", resource.kind, resource, previous))
-
     def add(self, owner: Resource | None, results: Iterable[Result], binding: bool = False) -> None:
-        """Place results at their lines, with the severity that the policy gives them, unless theirs is `binding`."""
+        """`owner` is the object that the results are about. The policy cannot lower an error that is `binding`."""
         for result in results:
             if isinstance(result, NotChecked):
                 self.not_checked.add(result)
                 continue
-            own = result.severity or "error"
-            if severity := own if binding and own == "error" else self.settings.severity(result.rule, own):
-                subject = owner or (result.subject if isinstance(result, Fault) else None)
-                finding = result if isinstance(result, Finding) else self._placed(result, owner or result.subject)
-                self.findings.append(finding._replace(severity=severity, affected=(self._affected(subject),)))
+            severity = result.severity or "error"
+            if not (binding and severity == "error"):
+                chosen = self.settings.severity(result.rule, severity)
+                if chosen is None:
+                    continue
+                severity = chosen
+            self.findings.append(self._finding(result, owner)._replace(severity=severity))
 
-    def _placed(self, fault: Fault, owner: Resource) -> Finding:
+    def run_rule(self, active: ActiveRule, subjects: Sequence[object], owner: Resource | None) -> list[Result]:
+        """The one place that calls a rule. A crash in it is a finding, and so stops this overlay alone."""
+        results = []
+        try:
+            for result in active.check(self.view, *subjects):
+                results.append(active.rule.label(result))
+        except Exception as error:
+            results.append(self.internal_error(error, owner))
+        return results
+
+    def check_overlay(self) -> None:
+        for active in self.settings.rules_for("overlay"):
+            self.add(None, self.run_rule(active, (), None))
+
+    def check_update(self, resource: Resource, previous: Resource) -> None:
+        for active in self.settings.rules_for("update", resource.kind):
+            self.add(resource, self.run_rule(active, (resource, previous), resource))
+
+    def internal_error(self, error: Exception, owner: Resource | None) -> Fault | Finding:
+        message, help = describe_bug(error)
+        if owner:
+            return Fault(message, help, owner, rule="internal-error")
+        return Finding("internal-error", message, help, self._overlay_position())
+
+    def _finding(self, result: Fault | Finding, owner: Resource | None) -> Finding:
+        if isinstance(result, Finding):
+            return result._replace(affected=(self._affected(owner),))
+        owner = owner or result.subject
+        return Finding(
+            result.rule,
+            result.message,
+            result.help,
+            self._locator.position(result, owner) or self._overlay_position(),
+            outcome=result.outcome,
+            field=spell(result.path) or None,
+            affected=(self._affected(owner),),
+        )
+
+    def _overlay_position(self) -> Position:
         overlay = self.view.overlay
-        position = self._locator.position(fault, owner) or (overlay.position if overlay else Position("<input>"))
-        field = spell(fault.path) or None
-        return Finding(fault.rule, fault.message, fault.help, position, outcome=fault.outcome, field=field)
+        return overlay.position if overlay else Position("<input>")
 
     def _affected(self, owner: Resource | None) -> Affected:
-        cluster, overlay = self.view.cluster.name or None, self.view.overlay
-        place = Affected(cluster, overlay.name if overlay else None)
-        return place._replace(namespace=owner.namespace or None, object=owner.title) if owner else place
-
-    def run_rules(self, scope: Scope, kind: str, *subjects: Any, tolerant: bool = False) -> Iterator[Result]:
-        arguments = (self.view, *subjects)
-        for rule, check in self.settings.rules_for(scope, kind):
-            if rule.tolerant or not tolerant:
-                for result in check(*arguments):
-                    yield rule.label(result)
+        cluster = self.view.cluster.name or None
+        overlay = self.view.overlay.name if self.view.overlay else None
+        if owner is None:
+            return Affected(cluster, overlay)
+        return Affected(cluster, overlay, owner.namespace or None, owner.title)
 
 
 def describe_bug(error: Exception) -> tuple[str, str]:
@@ -71,7 +107,3 @@ def describe_bug(error: Exception) -> tuple[str, str]:
         raise error
     help = "this is a bug in trainops: run again with TRAINOPS_DEBUG=1, and report the traceback"
     return f"trainops failed on this input: {error!r:.200}", help
-
-
-def internal_error(error: Exception, resource: Resource) -> Fault:
-    return Fault(*describe_bug(error), resource, rule="internal-error")

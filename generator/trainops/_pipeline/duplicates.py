@@ -14,22 +14,30 @@ from trainops._pipeline.workspace import Workspace
 from trainops._project.model import Destination
 
 _NAME = ("metadata", "name")
+_MOST_NAMED = 3
 
 
 def contested(
     workspace: Workspace, destination: Destination, index: ClusterIndex
 ) -> Iterator[tuple[Resource, Finding]]:
     """A newcomer does not hold up the overlay that has been generating an object."""
-    for identity, resource in workspace.composed(destination).objects.items() if index.rivals else ():
-        overlays, incumbent = index.rivals.get(identity), index.incumbents.get(identity)
+    if not index.rivals:
+        return
+    for identity, resource in workspace.composed(destination).objects.items():
+        overlays = index.rivals.get(identity)
+        incumbent = index.incumbents.get(identity)
         if not overlays or incumbent == destination.overlay:
             continue
-        names = " and ".join(f"`{name}`" for name in overlays[:3]) + (" and more" if overlays[3:] else "")
+        names = " and ".join(f"`{name}`" for name in overlays[:_MOST_NAMED])
+        if len(overlays) > _MOST_NAMED:
+            names += " and more"
         message = f"{identity.kind} `{identity.name}` is emitted by overlays {names}, and Argo CD lets one own it"
-        help = f"leave it to {f'`{incumbent}`' if incumbent else 'one of them'}, or give this one a name of its own"
         position = resource.position(_NAME) or workspace.overlays[destination].position
+        owner = "one of them"
         if incumbent:
+            owner = f"`{incumbent}`"
             position = _included_at(workspace, destination, position)
+        help = f"leave it to {owner}, or give this one a name of its own"
         yield resource, Finding("duplicate-object", message, help, position, field="metadata.name")
 
 

@@ -1,9 +1,9 @@
-"""Phase one gives a summary of each overlay; together they make the index of a cluster."""
+"""Composing gives a summary of each overlay; together they make the index of a cluster."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -31,48 +31,72 @@ class ClusterIndex(NamedTuple):
 
 def summarise(workspace: Workspace, destination: Destination) -> Summary:
     composition = workspace.composed(destination).composition
-    given = contribution(composition.resources, workspace.project.providers)
+    emitted = contribution(composition.resources, workspace.project.providers)
     overlay = workspace.overlays[destination]
     if overlay.namespaces is not None:
-        given = given._replace(strays=frozenset(each for each in given.identities if not is_permitted(overlay, each)))
-    return Summary(composition.failed, given, composition.matched, tuple(composition.unmatched))
+        strays = frozenset(identity for identity in emitted.identities if not is_permitted(overlay, identity))
+        emitted = emitted._replace(strays=strays)
+    return Summary(composition.failed, emitted, composition.matched, tuple(composition.unmatched))
 
 
 def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str, Contribution | None]) -> ClusterIndex:
     """`contributions` is by overlay, and None for one that could not be composed."""
-    known = {overlay: given for overlay, given in contributions.items() if given is not None}
-    first: dict[Identity, str] = {}
-    rivals: dict[Identity, list[str]] = {}
-    for overlay, given in known.items():
-        for identity in given.identities:
-            if first.setdefault(identity, overlay) != overlay:
-                rivals.setdefault(identity, [first[identity]]).append(overlay)
-    incumbents = {}
-    for identity, overlays in rivals.items():
-        holders = [each for each in overlays if identity in workspace.stored.objects(Destination(cluster, each))]
-        if len(holders) == 1:
-            incumbents[identity] = holders[0]
+    known = {overlay: emitted for overlay, emitted in contributions.items() if emitted is not None}
     broken = [Destination(cluster, overlay) for overlay in contributions if overlay not in known]
-    supplied = {identity.kind for identity in first} if broken else set()
-
-    @cache
-    def may_hold(identity: Identity) -> str | None:
-        suspects = [destination for destination in broken if _may_hold(workspace, destination, identity)]
-        # With no sign of the kind anywhere else, an overlay that cannot be read is the likely source.
-        suspects = suspects or (broken if not identity.namespace and identity.kind not in supplied else [])
-        return suspects[0].overlay if suspects else None
-
+    rivals = _rivals(known)
+    incumbents = _incumbents(workspace, cluster, rivals)
     inventory = Inventory(
         workspace.clusters[cluster],
         workspace.schemas[cluster],
         known,
         lambda overlay: workspace.composed(Destination(cluster, overlay)).objects,
-        may_hold,
+        _broken_source_finder(workspace, broken, known),
         whole=not broken,
         lenient=workspace.lenient,
     )
     inventory.owners.update(incumbents)
     return ClusterIndex(inventory, rivals, incumbents)
+
+
+def _rivals(contributions: Mapping[str, Contribution]) -> dict[Identity, list[str]]:
+    first_owners: dict[Identity, str] = {}
+    rivals: dict[Identity, list[str]] = {}
+    for overlay, emitted in contributions.items():
+        for identity in emitted.identities:
+            first = first_owners.setdefault(identity, overlay)
+            if first != overlay:
+                rivals.setdefault(identity, [first]).append(overlay)
+    return rivals
+
+
+def _incumbents(workspace: Workspace, cluster: str, rivals: Mapping[Identity, list[str]]) -> dict[Identity, str]:
+    incumbents = {}
+    for identity, overlays in rivals.items():
+        holders = [name for name in overlays if identity in workspace.stored.objects(Destination(cluster, name))]
+        if len(holders) == 1:
+            incumbents[identity] = holders[0]
+    return incumbents
+
+
+def _broken_source_finder(
+    workspace: Workspace, broken: list[Destination], known: Mapping[str, Contribution]
+) -> Callable[[Identity], str | None]:
+    """A function that names the overlay that could not be composed and may hold an object."""
+    if not broken:
+        return lambda _: None
+    known_kinds = {identity.kind for emitted in known.values() for identity in emitted.identities}
+
+    @cache
+    def find(identity: Identity) -> str | None:
+        for destination in broken:
+            if _may_hold(workspace, destination, identity):
+                return destination.overlay
+        # With no sign of the kind anywhere else, an overlay that cannot be read is the likely source.
+        if not identity.namespace and identity.kind not in known_kinds:
+            return broken[0].overlay
+        return None
+
+    return find
 
 
 def _may_hold(workspace: Workspace, destination: Destination, identity: Identity) -> bool:
@@ -82,8 +106,9 @@ def _may_hold(workspace: Workspace, destination: Destination, identity: Identity
         return False
     for path in workspace.composed(destination).composition.files:
         try:
-            if re.search(rf"^kind: *{identity.kind}\b", workspace.library.text(path), re.MULTILINE):
-                return True
+            text = workspace.library.text(path)
         except (Unreadable, InputError):
             continue
+        if re.search(rf"^kind: *{identity.kind}\b", text, re.MULTILINE):
+            return True
     return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 from trainops._documents.origins import origin_at
 from trainops._documents.paths import dig
@@ -12,24 +12,39 @@ from trainops._findings import Position
 _MOST_REMEMBERED = 4096
 
 
+class _Known(NamedTuple):
+    holder: object  # holding the map keeps any other from getting its id
+    position: Position
+
+
 class Locator:
     """Finding a position means a replay. But documents are never mutated, so a map that a thousand teams share with
     their base has the same origins for them all, and one replay answers for every team."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, str | int, bool], tuple[Any, Position]] = {}
+        self._known: dict[tuple[int, str | int, bool], _Known] = {}
 
     def position(self, fault: Fault, owner: Resource) -> Position | None:
-        subject, path = fault.subject, fault.path
-        holder = dig(subject.body, *path[:-1])
-        if path and isinstance(holder, dict | list):
-            key = (id(holder), path[-1], fault.on_key)
-            if key in self._known:
-                return self._known[key][1]
-            traced = dig(subject.trace(), *path[:-1])
-            if dig(traced, path[-1]) is not None and (origin := origin_at(traced, path[-1:], fault.on_key)):
-                if len(self._known) >= _MOST_REMEMBERED:
-                    self._known.clear()
-                self._known[key] = (holder, origin.position)  # holding the map keeps its id its own
-                return origin.position
-        return subject.position(path, fault.on_key) or owner.position()
+        """Where the value was set; or else the nearest value around it; or else the owner."""
+        return self._of_value(fault) or fault.subject.position(fault.path, fault.on_key) or owner.position()
+
+    def _of_value(self, fault: Fault) -> Position | None:
+        if not fault.path:
+            return None
+        *above, last = fault.path
+        holder = dig(fault.subject.body, *above)
+        if not isinstance(holder, dict | list):
+            return None
+        key = (id(holder), last, fault.on_key)
+        if key in self._known:
+            return self._known[key].position
+        traced = dig(fault.subject.trace(), *above)
+        if dig(traced, last) is None:
+            return None
+        origin = origin_at(traced, (last,), fault.on_key)
+        if origin is None:
+            return None
+        if len(self._known) >= _MOST_REMEMBERED:
+            self._known.clear()
+        self._known[key] = _Known(holder, origin.position)
+        return origin.position

@@ -1,4 +1,4 @@
-"""What Trainer creates for the jobs among judged files."""
+"""What Trainer creates for the jobs among checked files."""
 
 from __future__ import annotations
 
@@ -10,22 +10,28 @@ from trainops._pipeline.collector import FindingCollector
 
 def rendered(collector: FindingCollector) -> tuple[list[Resource], list[Finding]]:
     """The objects, and the errors that keep a job from being built. Faults that show later do not count."""
-    built = {id(each.owner): each.objects for each in collector.workloads if each.built}
+    built = {id(workload.owner): workload.objects for workload in collector.workloads if workload.built}
     errors = [finding for finding in collector.findings if finding.severity == "error"]
-    obstacles = [each for each in errors if each.affected[0].object is None and each.field != "kubernetes"]
-    jobs = [each for each in collector.view.resources if each.group_kind == TRAIN_JOB]
+    # A file that cannot be read may hold a job. A wrong Kubernetes release does not change what Trainer builds.
+    obstacles = [error for error in errors if error.affected[0].object is None and error.field != "kubernetes"]
+    jobs = [resource for resource in collector.view.resources if resource.group_kind == TRAIN_JOB]
     if not jobs and not obstacles:
         raise UsageError("there is no TrainJob to render; name the files of a job and its runtime")
+    of_runtimes = [error for error in errors if "TrainingRuntime/" in (error.affected[0].object or "")]
     objects: list[Resource] = []
     for job in jobs:
-        own = [each for each in errors if each.affected[0][2:] == (job.namespace, job.title)]
-        refusals = [each for each in own if each.outcome == "rejected" and each.rule != "policy-violation"]
+        job_errors = [error for error in errors if _is_about(error, job)]
+        refusals = [error for error in job_errors if error.outcome == "rejected" and error.rule != "policy-violation"]
         if id(job) in built and not refusals:
             objects += built[id(job)]
         else:
-            of_runtimes = [each for each in errors if "TrainingRuntime/" in (each.affected[0].object or "")]
-            obstacles += refusals or own or of_runtimes or [_no_runtime(job)]
+            obstacles += refusals or job_errors or of_runtimes or [_no_runtime(job)]
     return objects, obstacles
+
+
+def _is_about(finding: Finding, job: Resource) -> bool:
+    place = finding.affected[0]
+    return place.namespace == job.namespace and place.object == job.title
 
 
 def _no_runtime(job: Resource) -> Finding:

@@ -1,30 +1,27 @@
-"""Runs the phases over a project, and decides what is written."""
+"""The driver: compose every overlay, check it, apply the waivers, and write what has no errors."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from trainops._documents.files import is_within
 from trainops._documents.patterns import matches_any
-from trainops._findings import Finding, NotChecked, Position, UsageError, Waived
-from trainops._output.argocd.applications import name_clashes
-from trainops._output.argocd.bootstrap import project_files
-from trainops._output.committed import Change, is_ours, plan, stored_paths
+from trainops._findings import Finding, NotChecked, UsageError, Waived
+from trainops._output.committed import Change
 from trainops._output.disk import apply_changes
-from trainops._output.names import argocd_file
-from trainops._pipeline.check import check_overlays
-from trainops._pipeline.check_overlay import ARGOCD_KINDS, Inspect, OverlayResult, collector_for, conclude
-from trainops._pipeline.index import ClusterIndex, Summary, index_cluster, summarise
+from trainops._pipeline.check_overlay import Inspect, OverlayResult
+from trainops._pipeline.held import held_destinations, partly_checked
+from trainops._pipeline.index import Summary
+from trainops._pipeline.phases import CheckInputs, Worker
+from trainops._pipeline.triage import apply_waivers
+from trainops._pipeline.unmatched import Unmatched, unmatched_patches
 from trainops._pipeline.workers import Progress, Workers, process_count, workers
 from trainops._pipeline.workspace import Workspace
-from trainops._pipeline.write_plan import HAS_ERRORS, breaking_others, held_destinations, safe_removals
-from trainops._policy.lint import lint_policy
-from trainops._policy.waivers import Waivers
-from trainops._predict.model.inventory import Contribution
-from trainops._project.load import is_platform_file
+from trainops._pipeline.write_plan import WritePlan, plan_writes
 from trainops._project.model import Destination
 from trainops._text import did_you_mean
+
+_MOST_SUGGESTED = 10
 
 
 class Request(NamedTuple):
@@ -33,9 +30,8 @@ class Request(NamedTuple):
     jobs: int | None = None
     progress: Progress | None = None
     inspect: Inspect | None = None
-    assumed: Mapping[
-        Destination, Summary
-    ] = {}  # of pairs not chosen, which are then composed only if another looks into them
+    # Summaries of destinations that are not selected. Such a one is composed only if another looks into it.
+    assumed: Mapping[Destination, Summary] = {}
 
 
 class RunResult(NamedTuple):
@@ -43,222 +39,91 @@ class RunResult(NamedTuple):
     waived: list[Waived]
     not_checked: set[NotChecked]
     verdicts: dict[Destination, OverlayResult]
-    held: dict[Destination, str]  # pairs that keep their previous files, and why
+    held: dict[Destination, str]  # destinations that keep their previous files, and why
     changes: list[Change]  # what was written, or would be
     summaries: Mapping[Destination, Summary]
+
+
+def evaluate(workspace: Workspace, request: Request) -> RunResult:
+    selected = list(workspace.overlays if request.destinations is None else request.destinations)
+    processes = process_count(len(workspace.overlays), request.jobs)
+    with workers(Worker(workspace), processes, request.progress) as pool:
+        summaries, unmatched = _compose(pool, workspace, selected, request.assumed)
+        results = _check(pool, selected, summaries, unmatched, request.inspect)
+        triage = apply_waivers(workspace, results, request.destinations)
+        held = held_destinations(workspace, summaries, results, triage)
+        plan = plan_writes(workspace, request.destinations, summaries, results, held)
+        if request.write:
+            _write(pool, workspace, plan)
+    stale_waivers = triage.waivers.stale(partly_checked(workspace, results, held))
+    return RunResult(
+        findings=[*triage.findings, *stale_waivers, *plan.findings],
+        waived=triage.waived,
+        not_checked=unmatched.not_checked.union(*(results[destination].not_checked for destination in selected)),
+        verdicts={destination: results[destination] for destination in selected},
+        held={destination: held[destination] for destination in selected if destination in held},
+        changes=plan.changes,
+        summaries=summaries,
+    )
+
+
+def _compose(
+    pool: Workers[Worker], workspace: Workspace, selected: list[Destination], assumed: Mapping[Destination, Summary]
+) -> tuple[dict[Destination, Summary], Unmatched]:
+    """Every overlay of a selected cluster, since one may supply what another needs."""
+    clusters = {destination.cluster for destination in selected}
+    on_those = [destination for destination in workspace.overlays if destination.cluster in clusters]
+    needed = [destination for destination in on_those if destination not in assumed]
+    composed = pool.run("composing", Worker.compose, needed, None)
+    if any(composed[destination].unmatched for destination in selected):
+        # A shared patch may match on another cluster.
+        rest = [destination for destination in workspace.overlays if destination not in composed]
+        composed |= pool.run("composing", Worker.compose, rest, None)
+    known = {**assumed, **composed}
+    summaries = {destination: known[destination] for destination in workspace.overlays if destination in known}
+    return summaries, unmatched_patches(workspace, composed)
+
+
+def _check(
+    pool: Workers[Worker],
+    selected: list[Destination],
+    summaries: Mapping[Destination, Summary],
+    unmatched: Unmatched,
+    inspect: Inspect | None,
+) -> dict[Destination, OverlayResult]:
+    """The selected overlays, and then those that they depend on, whose errors would hold them too."""
+    contributions = {
+        destination: None if summary.failed else summary.contribution for destination, summary in summaries.items()
+    }
+    inputs = CheckInputs(contributions, unmatched.findings, inspect)
+    results: dict[Destination, OverlayResult] = {}
+    waiting = selected
+    while waiting:
+        results |= pool.run("checking", Worker.check, waiting, inputs)
+        suppliers = {Destination(user.cluster, name) for user in waiting for name in results[user].depends_on}
+        waiting = sorted(suppliers - results.keys())
+    return results
+
+
+def _write(pool: Workers[Worker], workspace: Workspace, plan: WritePlan) -> None:
+    pool.run("writing", Worker.write, list(plan.overlays), None)
+    apply_changes(workspace.root, plan.project, plan.contents)
 
 
 def select_destinations(
     workspace: Workspace, clusters: Sequence[str], overlays: Sequence[str]
 ) -> tuple[Destination, ...] | None:
-    """Raises UsageError for a name or pattern that selects nothing."""
-    destinations = list(workspace.overlays)
-    for side, patterns in (("cluster", clusters), ("overlay", overlays)):
-        names = sorted(
-            workspace.clusters if side == "cluster" else {destination.overlay for destination in destinations}
-        )
-        for pattern in patterns:
-            if not any(matches_any(name, [pattern]) for name in names):
-                hint = did_you_mean(pattern, names, f"there are: {', '.join(names[:10]) or 'none'}")
-                raise UsageError(f"no {side} is named `{pattern}`; {hint}")
-        destinations = [
-            destination
-            for destination in destinations
-            if not patterns or matches_any(getattr(destination, side), patterns)
-        ]
-    return tuple(destinations) if clusters or overlays else None
+    """None if there is no pattern. Raises UsageError for one that selects nothing."""
+    if not clusters and not overlays:
+        return None
+    _require_matches("cluster", clusters, workspace.clusters)
+    on_clusters = [found for found in workspace.overlays if matches_any(found.cluster, clusters or ["*"])]
+    _require_matches("overlay", overlays, {found.overlay for found in on_clusters})
+    return tuple(found for found in on_clusters if matches_any(found.overlay, overlays or ["*"]))
 
 
-def evaluate(workspace: Workspace, request: Request) -> RunResult:
-    everything = list(workspace.overlays)
-    chosen = everything if request.destinations is None else list(request.destinations)
-    processes = process_count(len(everything), request.jobs)
-    with workers(_Process(workspace), processes, request.progress) as pool:
-        clusters = {destination.cluster for destination in chosen}
-        needed = [
-            destination
-            for destination in everything
-            if destination.cluster in clusters and destination not in request.assumed
-        ]
-        summaries = pool.run("composing", _summarise, needed)
-        if any(summaries[destination].unmatched for destination in chosen):
-            summaries |= pool.run(
-                "composing", _summarise, [destination for destination in everything if destination not in summaries]
-            )
-        unmatched, undecided = _unmatched_everywhere(workspace, summaries)
-        summaries = {
-            destination: each
-            for destination in everything
-            if (each := summaries.get(destination) or request.assumed.get(destination))
-        }
-        given = {destination: None if each.failed else each.contribution for destination, each in summaries.items()}
-        verdicts = _check_with_dependencies(pool, chosen, _Orders(given, unmatched, request.inspect))
-        waivers = Waivers(workspace.project.policy)
-        findings, waived, failing = _sift(workspace, waivers, verdicts, summaries, set(chosen))
-        failing += [destination for destination in verdicts if summaries[destination].failed]
-        failing += breaking_others(findings, verdicts)
-        if request.destinations is None and not failing:
-            findings += _idle_argocd_patches(verdicts)
-        held = held_destinations(workspace, failing, summaries, verdicts)
-        if any(each.severity == "error" and is_platform_file(each.position.file) for each in findings):
-            held = dict.fromkeys(verdicts, "the platform's files have errors") | held
-        findings += waivers.stale(
-            [destination for destination in everything if not _fully_checked(destination, verdicts, held)]
-        )
-        writing = [destination for destination in chosen if destination not in held and verdicts[destination].changes]
-        unowned: list[Change] = []
-        shared = project_files(workspace.project, workspace.path_in_repository)
-        if request.destinations is None and (not held or len(held) < len(verdicts)):
-            disk, others = workspace.project.files, _other_files(workspace, shared)
-            synced = [path for path in others if is_within(path, f"{workspace.project.output}/argocd")]
-            unowned, foreign = plan(disk, shared, (path for path in synced if not is_ours(disk, path)))
-            unowned += safe_removals(workspace, plan(disk, {}, others)[0], held, summaries)
-            findings += foreign
-        if request.write:
-            pool.run("writing", _write, writing, movable=False)
-            apply_changes(workspace.root, unowned, shared)
-    return RunResult(
-        findings=findings,
-        waived=waived,
-        not_checked=undecided.union(*(verdicts[destination].not_checked for destination in chosen)),
-        verdicts={destination: verdicts[destination] for destination in chosen},
-        held={destination: held[destination] for destination in chosen if destination in held},
-        changes=sorted([*unowned, *(change for destination in writing for change in verdicts[destination].changes)]),
-        summaries=summaries,
-    )
-
-
-class _Orders(NamedTuple):
-    contributions: dict[Destination, Contribution | None]
-    unmatched: dict[Destination, tuple[Finding, ...]]
-    inspect: Inspect | None
-
-
-class _Process:
-    """What one process keeps between phases."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.indexes: dict[str, ClusterIndex] = {}
-        self.pending: dict[Destination, tuple[Sequence[Change], dict[str, bytes]]] = {}
-
-
-def _summarise(process: _Process, destinations: list[Destination], _: None) -> list[Summary]:
-    return [summarise(process.workspace, destination) for destination in destinations]
-
-
-def _check(process: _Process, destinations: list[Destination], orders: _Orders) -> list[OverlayResult]:
-    workspace, indexes = process.workspace, process.indexes
-    for cluster in {destination.cluster for destination in destinations} - indexes.keys():
-        given = {each.overlay: value for each, value in orders.contributions.items() if each.cluster == cluster}
-        indexes[cluster] = index_cluster(workspace, cluster, given)
-    collectors = [
-        collector_for(workspace, destination, indexes[destination.cluster], orders.unmatched.get(destination, ()))
-        for destination in destinations
-    ]
-    check_overlays(collectors)
-    verdicts = []
-    for destination, collector in zip(destinations, collectors, strict=True):
-        verdict, contents = conclude(workspace, destination, indexes[destination.cluster], collector, orders.inspect)
-        process.pending[destination] = (verdict.changes, contents)
-        verdicts.append(verdict)
-        collector.view.forget()
-    return verdicts
-
-
-def _write(process: _Process, destinations: list[Destination], _: None) -> list[None]:
-    for destination in destinations:
-        apply_changes(process.workspace.root, *process.pending.pop(destination))
-    return [None] * len(destinations)
-
-
-def _check_with_dependencies(
-    pool: Workers, chosen: list[Destination], orders: _Orders
-) -> dict[Destination, OverlayResult]:
-    """A narrowed run must still know whether what it leans on is sound."""
-    verdicts: dict[Destination, OverlayResult] = {}
-    while chosen:
-        verdicts |= pool.run("checking", _check, chosen, orders)
-        needed = {
-            Destination(destination.cluster, overlay)
-            for destination in chosen
-            for overlay in verdicts[destination].depends_on
-        }
-        chosen = sorted(needed - verdicts.keys())
-    return verdicts
-
-
-def _unmatched_everywhere(
-    workspace: Workspace, summaries: Mapping[Destination, Summary]
-) -> tuple[dict[Destination, tuple[Finding, ...]], set[NotChecked]]:
-    """A patch in a shared base is at fault only if it matches nothing in any overlay that uses it."""
-    matched: set[Position] = set().union(*(each.matched for each in summaries.values()))
-    failed = {destination.overlay for destination, each in summaries.items() if each.failed}
-    unmatched, undecided = {}, set()
-    for destination, summary in summaries.items():
-        found = [each._replace(severity="error") for each in summary.unmatched if each.position not in matched]
-        own = workspace.overlays[destination].path
-        shared = [
-            each
-            for each in found
-            if failed and (destination.overlay in failed or not is_within(each.position.file, own))
-        ]
-        undecided |= {
-            NotChecked(f"whether {each.position} matches", "an overlay cannot be composed") for each in shared
-        }
-        if found:
-            unmatched[destination] = tuple(each for each in found if each not in shared)
-    return unmatched, undecided
-
-
-def _idle_argocd_patches(verdicts: Mapping[Destination, OverlayResult]) -> list[Finding]:
-    sites = [entry for verdict in verdicts.values() for entry in verdict.argocd_patches.items()]
-    matched = {site for site, finding in sites if finding is None}
-    return list({site: finding for site, finding in sites if finding and site not in matched}.values())
-
-
-def _sift(
-    workspace: Workspace,
-    waivers: Waivers,
-    verdicts: Mapping[Destination, OverlayResult],
-    summaries: Mapping[Destination, Summary],
-    chosen: set[Destination],
-) -> tuple[list[Finding], list[Waived], list[Destination]]:
-    findings, waived, failing = [*workspace.project.warnings, *name_clashes(workspace.project)], [], []
-    findings += lint_policy(workspace.project, set(workspace.schemas.values()))
-    for destination, verdict in verdicts.items():
-        # An overlay that cannot be composed has nothing to write, whatever is accepted.
-        standing, excused = (
-            (list(verdict.findings), []) if summaries[destination].failed else waivers.sift(verdict.findings)
-        )
-        errors = [finding for finding in standing if finding.severity == "error"]
-        findings += standing if destination in chosen else errors
-        waived += excused if destination in chosen else []
-        failing += [destination] if errors else []
-    return findings, waived, failing
-
-
-def _fully_checked(
-    destination: Destination, verdicts: Mapping[Destination, OverlayResult], held: Mapping[Destination, str]
-) -> bool:
-    """A refused object has no pods to check, and neither has one whose runtime is broken."""
-    if (
-        destination not in verdicts
-        or not verdicts[destination].thorough
-        or held.get(destination, HAS_ERRORS) != HAS_ERRORS
-    ):
-        return False
-    return not any(finding.outcome for finding in verdicts[destination].findings if destination in held)
-
-
-def _other_files(workspace: Workspace, shared: Mapping[str, bytes]) -> list[str]:
-    """The files of the output that belong neither to a pair nor to the project."""
-    output, files = workspace.project.output, workspace.project.files
-
-    def owned() -> Iterator[str]:
-        for destination in workspace.overlays:
-            yield workspace.folder(destination)
-            yield from (argocd_file(output, destination, kind) for kind in ARGOCD_KINDS)
-
-    skipped = {*owned(), *shared}
-    return [path for path in stored_paths(files, output, skipped) if path not in skipped]
+def _require_matches(noun: str, patterns: Sequence[str], names: Collection[str]) -> None:
+    for pattern in patterns:
+        if not any(matches_any(name, [pattern]) for name in names):
+            some = ", ".join(sorted(names)[:_MOST_SUGGESTED]) or "none"
+            raise UsageError(f"no {noun} is named `{pattern}`; {did_you_mean(pattern, names, f'there are: {some}')}")

@@ -1,201 +1,150 @@
 """Runs the phases on every core.
 
-An overlay stays with one process from the first phase to the last, so what it composed never has to be sent anywhere.
-Only a process that would otherwise idle takes over another's, and composes it again. The standard pools cannot promise
-that, and cost more to import than a small project takes to generate.
+An overlay stays with one process from the first phase to the last, so what it composed is never sent anywhere. The
+standard pools give a task to whichever process is free, and so cannot promise that.
 """
 
 from __future__ import annotations
 
 import os
-import pickle
-import select
-import signal
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from trainops._findings import InputError, UsageError
 
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+State = TypeVar("State")
 Item = TypeVar("Item", bound=Hashable)
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
+Task = Callable[[State, list[Item], Argument], list[Result]]
 Progress = Callable[[str, int, int], None]  # phase, done, total
 
 _ITEMS_PER_PROCESS = 8  # below this, starting a process costs more than it saves
-_BATCH = 8  # enough for each step to run from a warm cache
-_MOST_BATCHES = 1000  # their tickets must fit in a pipe
-_TICKET = 2  # bytes
+_BATCH = 8  # enough for each step to run from a warm CPU cache
+_KILLED = "a worker process was killed, perhaps for memory; try again with --jobs 1"
 
 
 def process_count(items: int, asked: int | None) -> int:
     if not hasattr(os, "fork"):
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(asked, items) if asked else min(cores, items // _ITEMS_PER_PROCESS))
+    if asked:
+        return max(1, min(asked, items))
+    return max(1, min(_cores(), items // _ITEMS_PER_PROCESS))
 
 
-class _Queue(NamedTuple):
-    """A pipe with a ticket for each of one process's batches. Whoever reads a ticket does that batch."""
-
-    take: int
-    give: int
-
-
-class _Child(NamedTuple):
-    pid: int
-    orders: IO[bytes]
-    answers: int
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-class _Order(NamedTuple):
-    task: Callable[[Any, list[Any], Any], list[Any]]
-    batches: list[list[list[Any]]]  # by process
-    argument: Any
-    movable: bool
+class Workers(Generic[State]):
+    """This process and its children, each with its own copy of `state`."""
 
-
-class Workers:
-    """Calls `task(state, items, argument)` for batches of items. Process 0 is this one."""
-
-    def __init__(self, state: Any, queues: list[_Queue], children: list[_Child], progress: Progress | None) -> None:
-        self._state, self._queues, self._children, self._progress = state, queues, children, progress
-        self._homes: dict[Any, int] = {}  # the process that last had each item
+    def __init__(self, state: State, children: list[Connection], progress: Progress | None) -> None:
+        self._state = state
+        self._children = children
+        self._progress = progress
+        self._homes: dict[Hashable, int] = {}  # the process that has each item; 0 is this one
 
     def run(
-        self,
-        phase: str,
-        task: Callable[[Any, list[Item], Any], list[Result]],
-        items: Sequence[Item],
-        argument: Any = None,
-        movable: bool = True,
+        self, phase: str, task: Task[State, Item, Argument, Result], items: Sequence[Item], argument: Argument
     ) -> dict[Item, Result]:
-        """Unless `movable`, an item goes only to the process that last had it."""
-        shares: list[list[Item]] = [[] for _ in range(len(self._children) + 1)]
-        for index, item in enumerate(items):
-            shares[self._homes.setdefault(item, index % len(shares))].append(item)
-        order = _Order(task, [list(_batches(share)) for share in shares], argument, movable)
-        for queue, batches in zip(self._queues, order.batches, strict=False):
-            os.write(queue.give, b"".join(number.to_bytes(_TICKET) for number in range(len(batches))))
-        for child in self._children:
-            pickle.dump(order, child.orders)
-            child.orders.flush()
+        """Calls `task(state, batch, argument)` for batches of the items. The results are in the items' order."""
+        own, *others = self._shares(items)
+        with _reporting_deaths():
+            for child, share in zip(self._children, others, strict=True):
+                child.send((task, share, argument))
         results: dict[Item, Result] = {}
-        busy = {child.answers: process for process, child in enumerate(self._children, 1)}
-
-        def receive(process: int, done: dict[Item, Result]) -> None:
-            results.update(done)
-            self._homes.update(dict.fromkeys(done, process))
+        for done in _work(self._state, task, own, argument):
+            results |= done
             if self._progress:
-                self._progress(phase, len(results), len(items))
-
-        for done in _work(self._state, order, self._queues, 0):
-            receive(0, done)
-            _collect(busy, receive, wait=False)
-        while busy:
-            _collect(busy, receive, wait=True)
+                # The others keep about the same pace.
+                self._progress(phase, len(results) * len(items) // len(own), len(items))
+        for child in self._children:
+            with _reporting_deaths():
+                answer = child.recv()
+            if isinstance(answer, Exception):
+                raise answer
+            results |= answer
         return {item: results[item] for item in items}
 
-
-def _batches(items: list[Item]) -> Iterator[list[Item]]:
-    """The last ones are small, so that the processes end together."""
-    start, most = 0, max(_BATCH, len(items) // _MOST_BATCHES + 1)
-    while start < len(items):
-        size = min(most, (len(items) - start + 1) // 2)
-        yield items[start : start + size]
-        start += size
-
-
-def _work(state: Any, order: _Order, queues: list[_Queue], process: int) -> Iterator[dict[Any, Any]]:
-    def batches() -> Iterator[list[Any]]:
-        if not queues:
-            yield from order.batches[0]
-        for owner in (*range(process, len(queues)), *range(process))[: None if order.movable else 1]:
-            with suppress(BlockingIOError):
-                while ticket := os.read(queues[owner].take, _TICKET):
-                    yield order.batches[owner][int.from_bytes(ticket)]
-
-    for batch in batches():
-        yield dict(zip(batch, order.task(state, batch, order.argument), strict=True))
-
-
-def _collect(busy: dict[int, int], receive: Callable[[int, Any], None], wait: bool) -> None:
-    """`busy` has, by its pipe, each child that has yet to say that it is done."""
-    for pipe in select.select(list(busy), [], [], None if wait else 0)[0] if busy else ():
-        answer = pickle.loads(_read(pipe, int.from_bytes(_read(pipe, 8))))
-        if isinstance(answer, BaseException):
-            raise answer
-        if answer is None:
-            del busy[pipe]
-        else:
-            receive(busy[pipe], answer)
-
-
-def _read(pipe: int, size: int) -> bytes:
-    data = bytearray()
-    while len(data) < size:
-        if not (chunk := os.read(pipe, size - len(data))):
-            raise UsageError("a worker process was killed, perhaps for memory; try again with --jobs 1")
-        data += chunk
-    return bytes(data)
+    def _shares(self, items: Sequence[Item]) -> list[list[Item]]:
+        shares: list[list[Item]] = [[] for _ in range(len(self._children) + 1)]
+        for item in items:
+            next_in_turn = len(self._homes) % len(shares)
+            home = self._homes.setdefault(item, next_in_turn)
+            shares[home].append(item)
+        return shares
 
 
 @contextmanager
-def workers(state: Any, count: int, progress: Progress | None) -> Iterator[Workers]:
-    queues: list[_Queue] = []
-    children: list[_Child] = []
+def workers(state: State, count: int, progress: Progress | None) -> Iterator[Workers[State]]:
+    children: list[Connection] = []
     with ExitStack() as stack:
-        stack.callback(_stop, children)
-        for _ in range(count if count > 1 else 0):
-            queues.append(queue := _Queue(*os.pipe()))
-            os.set_blocking(queue.take, False)
-            for end in queue:
-                stack.callback(os.close, end)
         for _ in range(count - 1):
-            children.append(_start(state, queues, children))
-        yield Workers(state, queues, children, progress)
+            children.append(stack.enter_context(_child(state, children)))
+        yield Workers(state, children, progress)
 
 
-def _start(state: Any, queues: list[_Queue], earlier: list[_Child]) -> _Child:
-    (orders_in, orders_out), (answers_in, answers_out) = os.pipe(), os.pipe()
+@contextmanager
+def _child(state: object, siblings: list[Connection]) -> Iterator[Connection]:
+    import multiprocessing
+
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(state, theirs, [ours, *siblings]))
     sys.stdout.flush()
-    if (pid := os.fork()) == 0:
-        # A child must see its orders end when the parent dies, so it may hold no one's writing end.
-        others = (end for each in earlier for end in (each.orders.fileno(), each.answers))
-        for pipe in (orders_out, answers_in, *others):
-            os.close(pipe)
-        _serve(state, queues, len(earlier) + 1, os.fdopen(orders_in, "rb"), os.fdopen(answers_out, "wb"))
-    os.close(orders_in)
-    os.close(answers_out)
-    return _Child(pid, os.fdopen(orders_out, "wb"), answers_in)
-
-
-def _stop(children: list[_Child]) -> None:
-    for child in children:
-        with suppress(OSError):
-            child.orders.close()
-        os.close(child.answers)
-        os.kill(child.pid, signal.SIGTERM)
-    for child in children:
-        os.waitpid(child.pid, 0)
-
-
-def _serve(state: Any, queues: list[_Queue], process: int, orders: IO[bytes], answers: IO[bytes]) -> NoReturn:
-    def answer(value: Any) -> None:
-        data = pickle.dumps(value)
-        answers.write(len(data).to_bytes(8) + data)
-        answers.flush()
-
+    process.start()
+    theirs.close()
     try:
-        while orders.peek(1):  # type: ignore[attr-defined]
-            for done in _work(state, pickle.load(orders), queues, process):
-                answer(done)
-            answer(None)
+        yield ours
+    finally:
+        ours.close()
+        process.terminate()
+        process.join()
+
+
+def _serve(state: object, parent: Connection, inherited: list[Connection]) -> None:
+    # A child sees that its parent has died only if no child holds the parent's end of the pipe.
+    for connection in inherited:
+        connection.close()
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            parent.send(_answer(state, *parent.recv()))
+
+
+def _answer(state: object, task: Task[Any, Any, Any, Any], items: list[Any], argument: object) -> object:
+    """The results, or the exception for the parent to raise."""
+    results: dict[Any, Any] = {}
+    try:
+        for done in _work(state, task, items, argument):
+            results |= done
     except (InputError, UsageError) as error:
-        answer(error)
+        return error
     except Exception as error:
         import traceback
 
-        answer(RuntimeError(f"{error!r} in a worker\n{traceback.format_exc()}"))
-    finally:
-        os._exit(0)
+        return RuntimeError(f"{error!r} in a worker\n{traceback.format_exc()}")
+    return results
+
+
+def _work(
+    state: State, task: Task[State, Item, Argument, Result], items: list[Item], argument: Argument
+) -> Iterator[dict[Item, Result]]:
+    for start in range(0, len(items), _BATCH):
+        batch = items[start : start + _BATCH]
+        yield dict(zip(batch, task(state, batch, argument), strict=True))
+
+
+@contextmanager
+def _reporting_deaths() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError):
+        raise UsageError(_KILLED) from None

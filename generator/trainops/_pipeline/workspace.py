@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from trainops._compose.composer import Composer, Composition, Options
 from trainops._documents.files import Files, WorkTree, path_in_repository
@@ -12,7 +14,7 @@ from trainops._documents.patterns import is_pattern
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError
 from trainops._output.committed import StoredOutput
-from trainops._output.names import pair_folder
+from trainops._output.names import argocd_file, pair_folder
 from trainops._pipeline.collector import describe_bug
 from trainops._pipeline.locator import Locator
 from trainops._pipeline.normalize import settle, with_canonical_quantities
@@ -21,6 +23,11 @@ from trainops._policy.settings import Policies
 from trainops._project.load import load_project, output_at
 from trainops._project.model import Cluster, Destination, Overlay, Project
 from trainops._schema.catalog import Schemas, schemas_for
+
+if TYPE_CHECKING:
+    from trainops._policy.vap.model import Policies as AdmissionPolicies
+
+ARGOCD_KINDS = ("Application", "AppProject")
 
 
 class Composed(NamedTuple):
@@ -32,45 +39,42 @@ class Workspace:
     """`root` is the project's folder on disk. Raises InputError for a fault in a policy or a CRD."""
 
     def __init__(self, root: str, project: Project, base: Files | None = None) -> None:
-        self.root, self.project = root, project
+        self.root = root
+        self.project = project
         self.library = Library(project.files)
         self.locator = Locator()
-        self.lenient = "unknown-field" in project.policy.mentioned  # as for `Inventory`
+        self.lenient = "unknown-field" in project.policy.mentioned  # the policy may accept an unknown field
         self.clusters = {cluster.name: cluster for cluster in project.clusters}
         self.overlays = {
-            Destination(each.name, overlay.name): overlay for each in project.clusters for overlay in each.overlays
+            Destination(cluster.name, overlay.name): overlay
+            for cluster in project.clusters
+            for overlay in cluster.overlays
         }
         self.stored = StoredOutput(project.files, project.output)
         self.base = StoredOutput(base, output_at(base, project.output)) if base else None
+        self.schemas: dict[str, Schemas] = {}
+        self.admission: AdmissionPolicies | None = None
         self._composers: dict[str, Composer] = {}
         self._composed: dict[Destination, Composed] = {}
         self._read_platform_files()
 
     def _read_platform_files(self) -> None:
-        """All their faults at once, before any manifest is judged."""
+        """Raises InputError with all their faults at once, before any manifest is checked."""
         findings: list[Finding] = []
-        self.schemas: dict[str, Schemas] = {}
-        self.admission: Any = None
         for cluster in self.project.clusters:
-            try:
+            with _gathering(findings):
                 self.schemas[cluster.name] = schemas_for(
                     cluster.kubernetes, cluster.trainer, cluster.kueue, cluster.crds
                 )
-            except InputError as error:
-                findings += error.findings
-        try:
+        with _gathering(findings):
             self.policies = Policies(self.project.policy.policies)
             for destination in self.overlays:
                 self.policies.settings(destination)
-        except InputError as error:
-            findings += error.findings
         if self.project.policy.objects:
             from trainops._policy.vap.policies import load_policies
 
-            try:
+            with _gathering(findings):
                 self.admission = load_policies(self.project.policy.objects)
-            except InputError as error:
-                findings += error.findings
         if findings:
             raise InputError(*findings)
 
@@ -97,18 +101,28 @@ class Workspace:
 
     def _compose(self, cluster: Cluster, overlay: Overlay) -> Composed:
         composition = self.composer(cluster).build(overlay.path, overlay.components)
-        namespace, schemas = _default_namespace(overlay, composition), self.schemas[cluster.name]
-        resources = tuple(
-            named_for_rerun(with_canonical_quantities(settle(each, schemas, namespace)), self.project.on_change)
-            for each in (() if composition.failed else composition.resources)
-        )
-        renamed = zip(composition.resources, resources, strict=False) if composition.edits else ()
-        edits = {new.identity: composition.edits.get(old.identity, ()) for old, new in renamed}
+        if composition.failed:
+            return Composed(composition._replace(resources=(), edits={}), {})
+        namespace = _default_namespace(overlay, composition)
+        resources = tuple(self._normalized(resource, cluster, namespace) for resource in composition.resources)
+        edits = {}
+        if composition.edits:
+            for old, new in zip(composition.resources, resources, strict=True):
+                edits[new.identity] = composition.edits.get(old.identity, ())
         composition = composition._replace(resources=resources, edits=edits)
-        return Composed(composition, {each.identity: each for each in resources})
+        return Composed(composition, {resource.identity: resource for resource in resources})
+
+    def _normalized(self, resource: Resource, cluster: Cluster, namespace: str) -> Resource:
+        resource = with_canonical_quantities(settle(resource, self.schemas[cluster.name], namespace))
+        return named_for_rerun(resource, self.project.on_change)
 
     def folder(self, destination: Destination) -> str:
         return pair_folder(self.project.output, destination)
+
+    def output_paths(self, destination: Destination) -> list[str]:
+        """Its folder, and then the files of its Application and AppProject."""
+        applications = [argocd_file(self.project.output, destination, kind) for kind in ARGOCD_KINDS]
+        return [self.folder(destination), *applications]
 
     @cached_property
     def path_in_repository(self) -> str:
@@ -123,6 +137,18 @@ def open_workspace(root: str, files: Files | None = None, base: Files | None = N
 
 def _default_namespace(overlay: Overlay, composition: Composition) -> str:
     """Argo CD would fill in the Application's namespace; we write it down, so that review sees it."""
-    literal = [name for name in overlay.namespaces or () if not is_pattern(name)]
-    used = {each.name if each.kind == "Namespace" else each.namespace for each in composition.resources} - {""}
-    return literal[0] if literal else used.pop() if len(used) == 1 else "default"
+    for name in overlay.namespaces or ():
+        if not is_pattern(name):
+            return name
+    used = {resource.namespace for resource in composition.resources if resource.kind != "Namespace"}
+    used |= {resource.name for resource in composition.resources if resource.kind == "Namespace"}
+    used.discard("")
+    return used.pop() if len(used) == 1 else "default"
+
+
+@contextmanager
+def _gathering(findings: list[Finding]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        findings += error.findings
