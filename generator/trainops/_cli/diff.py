@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     if arguments.format == "text":
         sys.stdout.write(review_text(review, source_lines(workspace.library), wants_colour(sys.stdout)))
+    elif arguments.format == "json":
+        sys.stdout.write(review_json(review))
     else:
-        sys.stdout.write(review_json(review) if arguments.format == "json" else review_markdown(review))
+        sys.stdout.write(review_markdown(review))
     return int(review.fails)

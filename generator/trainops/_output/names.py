@@ -24,7 +24,8 @@ def portable(text: str, longest: int = _LONGEST, allowed: str = "-a-z0-9.") -> s
     import unicodedata
 
     # macOS may hand back an accented folder name decomposed.
-    if (composed := unicodedata.normalize("NFC", text)) != text:
+    composed = unicodedata.normalize("NFC", text)
+    if composed != text:
         return portable(composed, longest, allowed)
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
     return f"{safe.replace('.', '-')[: longest - 9].rstrip('-')}-{digest}".lstrip("-")
@@ -46,10 +47,15 @@ def file_stem(identity: Identity) -> str:
 def file_names(identities: Sequence[Identity]) -> list[str]:
     """`<kind>-<name>.yaml`, with the namespace, and then a hash of the whole identity, only where two would clash."""
     names = list(map(file_stem, identities))
-    for qualifier in (lambda each: each.namespace or "cluster", "/".join):
-        uses = Counter(names)
-        names = [
-            name if uses[name] == 1 else f"{name}_{portable(qualifier(each), 63)}"
-            for name, each in zip(names, identities, strict=True)
-        ]
+    names = _qualified(names, [identity.namespace or "cluster" for identity in identities])
+    names = _qualified(names, ["/".join(identity) for identity in identities])
     return [f"{name}.yaml" for name in names]
+
+
+def _qualified(names: list[str], qualifiers: list[str]) -> list[str]:
+    """Adds its qualifier to each name that is not unique."""
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name}_{portable(qualifier, 63)}"
+        for name, qualifier in zip(names, qualifiers, strict=True)
+    ]

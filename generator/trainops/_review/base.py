@@ -8,6 +8,7 @@ from functools import cached_property
 
 from trainops._documents.files import Entry, Files, Unreadable
 from trainops._findings import InputError
+from trainops._output.argocd.bootstrap import project_files
 from trainops._output.committed import stored_paths
 from trainops._output.manifests import same_content
 from trainops._pipeline.check_overlay import CheckedOverlay
@@ -15,9 +16,10 @@ from trainops._pipeline.run import Request, evaluate
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._project.load import is_platform_file
 from trainops._project.model import PROJECT_FILE, Project
+from trainops._review.model import BaseSource
 
 
-class Composed(Files):
+class _FilesInMemory(Files):
     """Generated files that exist only in memory."""
 
     def __init__(self, contents: Mapping[str, bytes]) -> None:
@@ -28,7 +30,8 @@ class Composed(Files):
             entry: Entry = "file"
             while path:
                 path, name = posixpath.split(path)
-                self._folders.setdefault(path or ".", {})[name], entry = entry, "folder"
+                self._folders.setdefault(path or ".", {})[name] = entry
+                entry = "folder"
 
     def _list(self, folder: str) -> dict[str, Entry]:
         return self._folders.get(folder, {})
@@ -48,7 +51,13 @@ class Before:
         self.committed = next(stored_paths(revision, f"{project.output}/clusters"), None) is not None
         self.files = revision
         if not self.committed:
-            self.files = Composed(dict(self._generated(jobs)))
+            self.files = _FilesInMemory(dict(self._generated(jobs)))
+
+    @property
+    def source(self) -> BaseSource:
+        if self.committed:
+            return "manifests"
+        return "sources" if self.workspace else "nothing"
 
     @cached_property
     def workspace(self) -> Workspace | None:
@@ -63,26 +72,26 @@ class Before:
     @cached_property
     def same_platform(self) -> bool:
         """Whether the settings, clusters, policies and CRDs are as they were."""
-        now, then = self._project.files, self._revision
         try:
-            paths = _platform_files(now)
-            return paths == _platform_files(then) and all(
-                then.surely_holds(path, content := now.read(path)) or same_content(content, then.read(path))
-                for path in paths
-            )
+            paths = _platform_files(self._project.files)
+            return paths == _platform_files(self._revision) and all(map(self._is_unchanged, paths))
         except Unreadable:
             return False
 
+    def _is_unchanged(self, path: str) -> bool:
+        content = self._project.files.read(path)
+        return self._revision.surely_holds(path, content) or same_content(content, self._revision.read(path))
+
     def _generated(self, jobs: int | None) -> Iterator[tuple[str, bytes]]:
+        """What the base's sources give, at the paths that the project uses now."""
         if self.workspace is None:
             return
-        from trainops._output.argocd.bootstrap import project_files
-
-        verdicts = evaluate(self.workspace, Request(jobs=jobs, inspect=_files)).verdicts.values()
         earlier = self.workspace.project
-        for files in (project_files(earlier, self.workspace.path_in_repository), *(v.inspected for v in verdicts)):
-            for path, content in files.items():
-                yield self._project.output + path.removeprefix(earlier.output), content
+        files = project_files(earlier, self.workspace.path_in_repository)
+        for overlay in evaluate(self.workspace, Request(jobs=jobs, inspect=_files)).verdicts.values():
+            files |= overlay.inspected
+        for path, content in files.items():
+            yield self._project.output + path.removeprefix(earlier.output), content
 
 
 def _files(checked: CheckedOverlay) -> dict[str, bytes]:
@@ -90,5 +99,10 @@ def _files(checked: CheckedOverlay) -> dict[str, bytes]:
 
 
 def _platform_files(files: Files) -> list[str]:
-    names = sorted(filter(is_platform_file, files.entries(".")))
-    return [path for name in names for path in (files.walk(name) if files.kind(name) == "folder" else [name])]
+    paths: list[str] = []
+    for name in sorted(filter(is_platform_file, files.entries("."))):
+        if files.kind(name) == "folder":
+            paths += files.walk(name)
+        else:
+            paths.append(name)
+    return paths

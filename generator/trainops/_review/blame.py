@@ -59,61 +59,78 @@ def blame(
     """One for each cluster that has the object. Raises UsageError, and InputError if it may be in a broken overlay."""
     destinations = select_destinations(workspace, clusters, overlays)
     places = _located(workspace, list(workspace.overlays if destinations is None else destinations), title, namespace)
-    inspect = partial(_blame, places[0].identity)
-    verdicts = evaluate(
-        workspace, Request(tuple(place.destination for place in places), jobs=1, inspect=inspect)
-    ).verdicts
-    whole: list[Blame] = [verdict.inspected for verdict in verdicts.values()]
+    request = Request(tuple(place.destination for place in places), jobs=1, inspect=partial(_blame, places[0].identity))
+    whole: list[Blame] = [overlay.inspected for overlay in evaluate(workspace, request).verdicts.values()]
     wanted = _steps_of(field)
-    found = [_narrowed(each, wanted) for each in whole]
-    if not any(each.parts for each in found):
-        lines = (line for each in whole for part in each.parts for line in part.lines)
-        known = {name for line in lines for names in line.steps for name in names}
-        unknown = next((step for step in wanted if step not in known), "")
-        hint = did_you_mean(unknown, known, "leave the field out to see them all")
-        note = found[0].note and f" ({found[0].note})"
-        raise UsageError(f"{places[0].title} has no field `{field}`{note}; {hint}")
-    return found
+    narrowed = [_narrowed(found, wanted) for found in whole]
+    if not any(found.parts for found in narrowed):
+        raise _no_such_field(whole, field)
+    return narrowed
+
+
+def _no_such_field(whole: Sequence[Blame], field: str) -> UsageError:
+    lines = [line for found in whole for part in found.parts for line in part.lines]
+    known = {name for line in lines for names in line.steps for name in names}
+    unknown = next((step for step in _steps_of(field) if step not in known), "")
+    hint = did_you_mean(unknown, known, "leave the field out to see them all")
+    note = whole[0].note and f" ({whole[0].note})"
+    return UsageError(f"{whole[0].place.title} has no field `{field}`{note}; {hint}")
 
 
 def _located(workspace: Workspace, destinations: Sequence[Destination], title: str, namespace: str) -> list[Place]:
-    kind, _, name = title.rpartition("/")
+    """One object, on each cluster that has it."""
     everything = [
         Place(destination, identity)
         for destination in destinations
         for identity in workspace.composed(destination).objects
     ]
+    places = _named(everything, title, namespace)
+    if not places:
+        _raise_if_broken(workspace, destinations)
+        raise _no_such_object(everything, title, namespace)
+    _require_one(title, "write Kind/name", {place.title for place in places})
+    _require_one(title, "choose with --namespace", {place.identity.namespace for place in places})
+    return [place for place in places if place.identity == places[0].identity]
+
+
+def _named(places: Sequence[Place], title: str, namespace: str) -> list[Place]:
+    kind, _, name = title.rpartition("/")
     candidates = [
         place
-        for place in everything
+        for place in places
         if kind.lower() in ("", place.identity.kind.lower()) and namespace in ("", place.identity.namespace)
     ]
+    exact = [place for place in candidates if place.identity.name == name]
     # A generated name ends in a hash that the sources do not have.
-    places = [each for each in candidates if each.identity.name == name] or [
-        each for each in candidates if stem(each.identity.name) == name
-    ]
-    if not places:
-        compositions = [workspace.composed(destination).composition for destination in destinations]
-        if faults := [finding for each in compositions if each.failed for finding in each.findings]:
-            raise InputError(*faults)
-        names = {place.title if kind else place.identity.name for place in everything}
-        hint = did_you_mean(title, names - {title}, "name it as Kind/name, and check --cluster, --overlay and -n")
-        raise UsageError(f"no overlay generates `{title}`{namespace and f' in `{namespace}`'}; {hint}")
-    for remedy, choices in (
-        ("write Kind/name", {each.title for each in places}),
-        ("choose with --namespace", {each.identity.namespace for each in places}),
-    ):
-        if len(choices) > 1:
-            raise UsageError(f"`{title}` names several objects; {remedy}: {listed(sorted(choices), 8)}")
-    return [each for each in places if each.identity == places[0].identity]
+    return exact or [place for place in candidates if stem(place.identity.name) == name]
+
+
+def _raise_if_broken(workspace: Workspace, destinations: Sequence[Destination]) -> None:
+    compositions = [workspace.composed(destination).composition for destination in destinations]
+    findings = [finding for composition in compositions if composition.failed for finding in composition.findings]
+    if findings:
+        raise InputError(*findings)
+
+
+def _no_such_object(places: Sequence[Place], title: str, namespace: str) -> UsageError:
+    has_kind = bool(title.rpartition("/")[0])
+    names = {place.title if has_kind else place.identity.name for place in places}
+    hint = did_you_mean(title, names - {title}, "name it as Kind/name, and check --cluster, --overlay and -n")
+    where = namespace and f" in `{namespace}`"
+    return UsageError(f"no overlay generates `{title}`{where}; {hint}")
+
+
+def _require_one(title: str, remedy: str, choices: set[str]) -> None:
+    if len(choices) > 1:
+        raise UsageError(f"`{title}` names several objects; {remedy}: {listed(sorted(choices), 8)}")
 
 
 def _blame(identity: Identity, checked: CheckedOverlay) -> Blame | None:
     """None for an overlay that is only checked because the object's own depends on it."""
-    written = next((each for each in checked.written if each.identity == identity), None)
+    written = next((found for found in checked.written if found.identity == identity), None)
     if written is None:
         return None
-    workload = next((each for each in checked.workloads if each.owner.identity == identity), None)
+    workload = next((found for found in checked.workloads if found.owner.identity == identity), None)
     note = ""
     if written is not checked.workspace.composed(checked.destination).objects.get(identity):
         note = "it is kept as it was generated, so its sources have no say"
@@ -141,18 +158,18 @@ def _predicted(workload: Workload) -> Iterator[Part]:
         templates.append(dig(holder, *pods.path))
         # The whole path counts too, so that a finding's `field` can be looked up.
         yield Part("pods", pods.name, tuple(_lines(templates[-1], "", _steps_to(holder, pods.path), None)))
-    for each in workload.objects:
-        yield Part("predicted", each.title, tuple(_lines(traced(each), "", (), None, templates)))
+    for created in workload.objects:
+        yield Part("predicted", created.title, tuple(_lines(traced(created), "", (), None, templates)))
 
 
 def _lines(value: Any, field: str, steps: Steps, key: Any, skip: Sequence[Any] = ()) -> Iterator[Line]:
-    """`key` holds the value, and speaks for one that cannot carry an origin."""
-    if any(value is each for each in skip):
+    """`key` is the one that holds the value. `skip` has the values that are shown elsewhere."""
+    if any(value is shown for shown in skip):
         return
-    speaker = value if isinstance(value, str | int | float) and not isinstance(value, bool) else key
-    origin = speaker.origin if isinstance(speaker, Traced) else None
-    # A map or list with content gets a line of its own only if it replaced another whole.
-    if not (value and isinstance(value, dict | list)) or (origin and origin.overrode and origin.overrode.value):
+    origin = _origin(value, key)
+    has_content = value and isinstance(value, dict | list)
+    replaced_another = origin and origin.overrode and origin.overrode.value
+    if replaced_another or not has_content:
         yield Line(field, _history(plain(value), origin), steps)
     if isinstance(value, dict):
         for name, item in value.items():
@@ -162,17 +179,26 @@ def _lines(value: Any, field: str, steps: Steps, key: Any, skip: Sequence[Any] =
             yield from _lines(item, f"{field}[{names[0]}]", (*steps, names), None, skip)
 
 
+def _origin(value: Any, key: Any) -> Origin | None:
+    """Only strings and numbers carry an origin. Any other value goes by that of its key."""
+    is_traceable = isinstance(value, str | int | float) and not isinstance(value, bool)
+    carrier = value if is_traceable else key
+    return carrier.origin if isinstance(carrier, Traced) else None
+
+
 def _item_names(items: list[Any]) -> list[tuple[str, ...]]:
-    if key := list_key(items):
+    key = list_key(items)
+    if key:
         return [(item_label(key, item[key]), f"{key}={item[key]}", f"{at}") for at, item in enumerate(items)]
     return [(f"{at}",) for at in range(len(items))]
 
 
 def _steps_to(document: Any, path: Path) -> Steps:
-    return tuple(
-        _item_names(dig(document, *path[:depth]))[step] if isinstance(step, int) else (step,)
-        for depth, step in enumerate(path)
-    )
+    steps: list[tuple[str, ...]] = []
+    for step in path:
+        steps.append(_item_names(document)[step] if isinstance(step, int) else (step,))
+        document = dig(document, step)
+    return tuple(steps)
 
 
 def _history(value: Any, origin: Origin | None) -> tuple[Setting, ...]:
@@ -189,12 +215,18 @@ def _steps_of(field: str) -> list[str]:
 
 def _narrowed(whole: Blame, wanted: Sequence[str]) -> Blame:
     """The lines whose path has the wanted steps, one after another, anywhere in it."""
+    parts = []
+    for part in whole.parts:
+        lines = tuple(line for line in part.lines if _contains(line.steps, wanted))
+        if lines:
+            parts.append(part._replace(lines=lines))
+    return whole._replace(parts=tuple(parts))
 
-    def has(steps: Steps) -> bool:
-        return any(
-            all(any(matches(name, step) for name in names) for names, step in zip(steps[at:], wanted, strict=False))
-            for at in range(len(steps) - len(wanted) + 1)
-        )
 
-    parts = (part._replace(lines=tuple(line for line in part.lines if has(line.steps))) for part in whole.parts)
-    return whole._replace(parts=tuple(part for part in parts if part.lines))
+def _contains(steps: Steps, wanted: Sequence[str]) -> bool:
+    starts = range(len(steps) - len(wanted) + 1)
+    return any(all(map(_goes_by, steps[start:], wanted)) for start in starts)
+
+
+def _goes_by(names: tuple[str, ...], pattern: str) -> bool:
+    return any(matches(name, pattern) for name in names)

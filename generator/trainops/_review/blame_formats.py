@@ -18,27 +18,37 @@ _NO_FILE = {"object": "(trainops)", "pods": "(the cluster)", "predicted": "(the 
 
 def blame_text(blames: Sequence[Blame], colour: bool) -> str:
     """Clusters on which all is the same are shown once."""
-    clusters: dict[tuple[str, ...], list[str]] = {}
-    for (destination, _), parts, note in blames:
-        lines = [line for part in parts for line in _part(part, colour)] + [f"note: {note}"] * bool(note)
-        clusters.setdefault((destination.overlay, *(lines or ["  no such field"])), []).append(destination.cluster)
-    return "\n".join(
-        "".join(f"{line}\n" for line in (paint(printable(f"{overlay} on {', '.join(names)}"), "help", colour), *lines))
-        for (overlay, *lines), names in clusters.items()
-    )
+    clusters: dict[tuple[str, str], list[str]] = {}
+    for found in blames:
+        destination = found.place.destination
+        clusters.setdefault((destination.overlay, _body(found, colour)), []).append(destination.cluster)
+    blocks = []
+    for (overlay, body), names in clusters.items():
+        heading = paint(printable(f"{overlay} on {', '.join(names)}"), "help", colour)
+        blocks.append(f"{heading}\n{body}\n")
+    return "\n".join(blocks)
+
+
+def _body(found: Blame, colour: bool) -> str:
+    lines = [line for part in found.parts for line in _part(part, colour)]
+    if found.note:
+        lines.append(f"note: {found.note}")
+    return "\n".join(lines) or "  no such field"
 
 
 def _part(part: Part, colour: bool) -> Iterator[str]:
     def place(setting: Setting) -> str:
-        return printable(
-            f"{setting.position.file}:{setting.position.line}" if setting.position else _NO_FILE[part.kind]
-        )
+        if setting.position is None:
+            return _NO_FILE[part.kind]
+        return printable(f"{setting.position.file}:{setting.position.line}")
 
     width = max(len(place(setting)) for line in part.lines for setting in line.history)
     yield paint(printable(_HEADINGS[part.kind].format(part.name)), "bold", colour)
-    for field, (now, *earlier), _ in part.lines:
-        yield f"  {paint(f'{place(now):{width}}', 'dim', colour)}  {printable(field)}: {_value(now)}"
-        yield from (paint(f"  {place(each):{width}}    overrode {_value(each)}", "dim", colour) for each in earlier)
+    for line in part.lines:
+        now, *overridden = line.history
+        yield f"  {paint(place(now).ljust(width), 'dim', colour)}  {printable(line.field)}: {_value(now)}"
+        for setting in overridden:
+            yield paint(f"  {place(setting).ljust(width)}    overrode {_value(setting)}", "dim", colour)
 
 
 def _value(setting: Setting) -> str:
@@ -48,17 +58,19 @@ def _value(setting: Setting) -> str:
 
 def blame_json(blames: Sequence[Blame]) -> str:
     """Keys may be added; none is ever removed or changed within a version."""
-    objects = [
-        place_json(place)
-        | {"note": note or None, "values": [_line(part, line) for part in parts for line in part.lines]}
-        for place, parts, note in blames
-    ]
-    return json.dumps({"version": 1, "objects": objects}, indent=2) + "\n"
+    return json.dumps({"version": 1, "objects": list(map(_object, blames))}, indent=2) + "\n"
+
+
+def _object(found: Blame) -> Json:
+    values = [_line(part, line) for part in found.parts for line in part.lines]
+    return place_json(found.place) | {"note": found.note or None, "values": values}
 
 
 def _line(part: Part, line: Line) -> Json:
-    now, *earlier = (
-        {"value": value} | (position._asdict() if position else dict.fromkeys(("file", "line", "column")))
-        for value, position in line.history
-    )
-    return {"in": part.kind, "name": part.name, "field": line.field, **now, "overrode": earlier}
+    now, *overridden = map(_setting, line.history)
+    return {"in": part.kind, "name": part.name, "field": line.field, **now, "overrode": overridden}
+
+
+def _setting(setting: Setting) -> Json:
+    position = setting.position._asdict() if setting.position else {"file": None, "line": None, "column": None}
+    return {"value": setting.value} | position

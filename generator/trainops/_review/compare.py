@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from trainops._documents.paths import Json, map_at, without
 from trainops._documents.resources import Identity, Resource
@@ -14,55 +14,66 @@ from trainops._output.names import argocd_file
 from trainops._pipeline.check_overlay import ARGOCD_KINDS, CheckedOverlay
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
-from trainops._review.jobs import Past, Releases, by_queue, compare_jobs, is_job, renamed
-from trainops._review.model import Edit, PairChange, Place
+from trainops._review.jobs import JobComparison, gpus_by_queue, is_job, renamed
+from trainops._review.model import Edit, OverlayChange, Place
+from trainops._review.past import Past, Releases
 
 # What tells one run of a job, or one content of a ConfigMap, from the next: a hash or a number.
 _SUFFIX = r"(?:-[245-9bcdfghkmt]{10}|-[0-9a-f]{10}|-[0-9a-f]{6}|-v?\d+)$"
 _HIDDEN = '"(hidden)"'
 
+_Likeness = Callable[[Identity, Json], Hashable]
 
-def compare_pair(earlier: Mapping[str, Releases], checked: CheckedOverlay) -> PairChange:
-    """`earlier` has the releases of the clusters that had others at the base."""
-    workspace, destination, view = checked.workspace, checked.destination, checked.view
-    assert workspace.base is not None
-    past = Past(workspace.base, destination, earlier.get(destination.cluster) or Releases.of(view.cluster), view)
-    if not checked.files:
-        jobs = [past.job(each.identity, past.workload(each)) for each in workspace.base.objects(destination).values()]
-        return PairChange.none()._replace(gpus=by_queue(jobs, jobs))
-    old, new = _differing(checked, workspace.base)
+
+def compare_overlay(earlier_releases: Mapping[str, Releases], checked: CheckedOverlay) -> OverlayChange:
+    """`earlier_releases` has those of the clusters that had others at the base."""
+    base, destination, view = checked.workspace.base, checked.destination, checked.view
+    assert base is not None
+    past = Past(base, destination, earlier_releases.get(destination.cluster) or Releases.of(view.cluster), view)
+    if not checked.files:  # it cannot be composed, so all stays as it is
+        jobs = [past.job(identity, past.workload(earlier)) for identity, earlier in base.objects(destination).items()]
+        return OverlayChange(gpus=gpus_by_queue(destination, jobs, jobs))
+    old, new = _differing(checked, base)
     # An object that comes from another overlay is the same object to the cluster.
-    arrived = {identity: found for identity in new if identity not in old and (found := past.find(identity))}
+    elsewhere = {identity: past.find(identity) for identity in new if identity not in old}
+    arrived = {identity: earlier for identity, earlier in elsewhere.items() if earlier}
     change = compare_objects(destination, old, new, arrived)
-    change.refused.update(
-        {Place(destination, identity): faults[0].message for identity, faults in checked.refused.items()}
-    )
-    compare_jobs(change, checked, past, old, arrived)
+    change.refused = {Place(destination, identity): faults[0].message for identity, faults in checked.refused.items()}
+    JobComparison(change, checked, past, old, arrived).run()
     return change
 
 
-def compare_removed_pair(past: Past, files: Iterable[str]) -> PairChange:
+def compare_removed_overlay(past: Past, paths: Iterable[str]) -> OverlayChange:
     """An overlay that is gone, or no longer on its cluster."""
-    old = {each.identity: each for path in files for each in past.base.read(path)}
-    applications = [each for each in old.values() if each.group_kind == ("argoproj.io", "Application")]
-    abandons = any(not map_at(each.body, "metadata").get("finalizers") for each in applications)
+    old = objects_at(past.base, paths)
+    applications = [earlier for earlier in old.values() if earlier.group_kind == ("argoproj.io", "Application")]
+    abandons = any(not map_at(application.body, "metadata").get("finalizers") for application in applications)
     note = "its Application goes too, and leaves it on the cluster: delete it there" if abandons else ""
-    jobs = [past.job(identity, past.workload(each), note) for identity, each in old.items()]
-    pruned = [job for job in jobs if is_job(job.place.identity)]
-    return compare_objects(past.destination, old, {}, {})._replace(pruned=pruned, gpus=by_queue(jobs, ()))
+    jobs = [past.job(identity, past.workload(earlier))._replace(note=note) for identity, earlier in old.items()]
+    change = compare_objects(past.destination, old, {}, {})
+    change.removed_jobs = [job for job in jobs if is_job(job.place.identity)]
+    change.gpus = gpus_by_queue(past.destination, jobs, ())
+    return change
+
+
+def objects_at(base: StoredOutput, paths: Iterable[str]) -> dict[Identity, Resource]:
+    return {earlier.identity: earlier for path in paths for earlier in base.read(path)}
+
+
+def bodies_in(files: Mapping[str, bytes]) -> dict[Identity, Json]:
+    return {found.identity: found.body for path, content in files.items() for found in objects_of_bytes(content, path)}
 
 
 def _differing(checked: CheckedOverlay, base: StoredOutput) -> tuple[dict[Identity, Resource], dict[Identity, Json]]:
     """The objects in the files that differ, before and after."""
     workspace, destination, files = checked.workspace, checked.destination, checked.files
     changed = {path for path, content in files.items() if not base.holds(path, content)}
-    beside = [argocd_file(workspace.project.output, destination, kind) for kind in ARGOCD_KINDS]
-    stored = (*stored_paths(base.files, workspace.folder(destination)), *beside)
-    old = {each.identity: each for path in stored if path in changed or path not in files for each in base.read(path)}
+    argocd_paths = [argocd_file(workspace.project.output, destination, kind) for kind in ARGOCD_KINDS]
+    stored = (*stored_paths(base.files, workspace.folder(destination)), *argocd_paths)
+    old = objects_at(base, (path for path in stored if path in changed or path not in files))
     written = zip(files, checked.written, strict=False)
-    new = {each.identity: with_wave(each) for path, each in written if path in changed}
-    for path in changed.intersection(beside):
-        new |= {each.identity: each.body for each in objects_of_bytes(files[path], path)}
+    new = {current.identity: with_wave(current) for path, current in written if path in changed}
+    new |= bodies_in({path: files[path] for path in argocd_paths if path in changed})
     return old, dict(sorted(new.items()))
 
 
@@ -71,39 +82,65 @@ def compare_objects(
     old: Mapping[Identity, Resource],
     new: Mapping[Identity, Json],
     arrived: Mapping[Identity, Resource],
-) -> PairChange:
-    change = PairChange.none()
-    change.added.extend(Place(destination, identity) for identity in new if identity not in old)
-    change.removed.extend(Place(destination, identity) for identity in old if identity not in new)
-    gone = {place.identity: old[place.identity].body for place in change.removed}
-    come = {place.identity: new[place.identity] for place in change.added if place.identity not in arrived}
-    successors = _successors(gone, come)
+) -> OverlayChange:
+    change = OverlayChange(
+        added=[Place(destination, identity) for identity in new if identity not in old],
+        removed=[Place(destination, identity) for identity in old if identity not in new],
+    )
+    predecessors = _predecessors(
+        removed={place.identity: old[place.identity].body for place in change.removed},
+        added={place.identity: new[place.identity] for place in change.added if place.identity not in arrived},
+    )
     for identity, body in new.items():
-        place, earlier = Place(destination, identity), old.get(identity) or arrived.get(identity)
-        if identity in successors:
-            change.replaced[place] = Place(destination, successors[identity])
-            earlier = renamed(old[successors[identity]], identity.name)
-        if earlier and (changes := tuple(differences(earlier.body, body))):
-            change.edits.append(Edit(place, tuple(map(_hidden, changes)) if identity.kind == "Secret" else changes))
+        place = Place(destination, identity)
+        earlier = old.get(identity) or arrived.get(identity)
+        if identity in predecessors:
+            change.replaced[place] = Place(destination, predecessors[identity])
+            earlier = renamed(old[predecessors[identity]], identity.name)
+        if earlier and earlier.body != body:
+            _add_edit(change, place, tuple(differences(earlier.body, body)))
     return change
 
 
-def _successors(gone: Mapping[Identity, Json], come: Mapping[Identity, Json]) -> dict[Identity, Identity]:
-    """Pairs a new object with a removed one, where just those two have the same content or a like name."""
+def _add_edit(change: OverlayChange, place: Place, changes: tuple[FieldChange, ...]) -> None:
+    if place.identity.kind == "Secret":
+        changes = tuple(map(_hidden, changes))
+    if changes:
+        change.edits.append(Edit(place, changes))
+
+
+def _predecessors(removed: Mapping[Identity, Json], added: Mapping[Identity, Json]) -> dict[Identity, Identity]:
+    """Matches a new object with a removed one, where just those two have the same content or a like name."""
     found: dict[Identity, Identity] = {}
-    likenesses: tuple[Callable[[Identity, Json], object], ...] = (
-        lambda identity, body: (identity[:3], json.dumps(without(body, "metadata"), sort_keys=True)),
-        lambda identity, _: (identity[:3], stem(identity.name)),
-    )
-    for likeness in likenesses if gone and come else ():
-        taken = set(found.values())
-        alike: dict[object, tuple[list[Identity], list[Identity]]] = {}
-        for side, objects in enumerate((gone, come)):
-            for identity, body in objects.items():
-                if identity not in found and identity not in taken:
-                    alike.setdefault(likeness(identity, body), ([], []))[side].append(identity)
-        found |= {new[0]: old[0] for old, new in alike.values() if len(old) == len(new) == 1}
+    if not (removed and added):
+        return found
+    for likeness in (_content, _name_stem):
+        matched = {*found, *found.values()}
+        removed_alike = _grouped(removed, likeness, matched)
+        for key, new in _grouped(added, likeness, matched).items():
+            old = removed_alike.get(key, [])
+            if len(old) == len(new) == 1:
+                found[new[0]] = old[0]
     return found
+
+
+def _grouped(
+    objects: Mapping[Identity, Json], likeness: _Likeness, skip: set[Identity]
+) -> dict[Hashable, list[Identity]]:
+    groups: dict[Hashable, list[Identity]] = {}
+    for identity, body in objects.items():
+        if identity not in skip:
+            key = (identity.group_kind, identity.namespace, likeness(identity, body))
+            groups.setdefault(key, []).append(identity)
+    return groups
+
+
+def _content(identity: Identity, body: Json) -> str:
+    return json.dumps(without(body, "metadata"), sort_keys=True)
+
+
+def _name_stem(identity: Identity, body: Json) -> str:
+    return stem(identity.name)
 
 
 def stem(name: str) -> str:

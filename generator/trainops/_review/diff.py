@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 
 from trainops._documents.files import WorkTree
 from trainops._documents.git import GitRevision
-from trainops._findings import Affected
 from trainops._output.argocd.bootstrap import project_files
-from trainops._output.committed import StoredOutput, objects_of_bytes, stored_paths
+from trainops._output.committed import StoredOutput, stored_paths
 from trainops._output.names import argocd_file, portable
 from trainops._pipeline.check_overlay import ARGOCD_KINDS
 from trainops._pipeline.run import Request, RunResult, evaluate, select_destinations
 from trainops._pipeline.workers import Progress
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.trainer.webhook import GROUP, RUNTIME_KINDS
 from trainops._project.load import load_project
 from trainops._project.model import Destination
 from trainops._report.report import group
 from trainops._review.base import Before
-from trainops._review.compare import compare_objects, compare_pair, compare_removed_pair
-from trainops._review.fields import FieldChange
+from trainops._review.compare import bodies_in, compare_objects, compare_overlay, compare_removed_overlay, objects_at
+from trainops._review.gather import gather
 from trainops._review.introduced import introduced
-from trainops._review.jobs import Past, Releases
-from trainops._review.model import Edit, Gpus, Held, Move, PairChange, Place, Review, Shared
+from trainops._review.model import OverlayChange, Review
+from trainops._review.past import Past, Releases
 
 _PROJECT = Destination("", "")  # where the files lie that belong to no overlay
 
@@ -45,53 +43,36 @@ def diff(
         before = Before(root, project, files, jobs)
         workspace = Workspace(root, project, before.files)
         destinations = select_destinations(workspace, clusters, overlays)
-        now = {cluster.name: Releases.of(cluster) for cluster in project.clusters}
-        then = now if before.same_platform or not before.workspace else _releases(before.workspace)
-        earlier = {name: releases for name, releases in then.items() if now.get(name) != releases}
-        inspect = partial(compare_pair, earlier)
-        evaluation = evaluate(workspace, Request(destinations, jobs=jobs, progress=progress, inspect=inspect))
-        changes: dict[Destination, PairChange] = {
-            destination: verdict.inspected for destination, verdict in evaluation.verdicts.items()
-        }
-        held = dict(evaluation.held)
+        releases = _releases(workspace)
+        earlier_releases = _earlier_releases(before, releases)
+
+        inspect = partial(compare_overlay, earlier_releases)
+        result = evaluate(workspace, Request(destinations, jobs=jobs, progress=progress, inspect=inspect))
+        changes = {destination: overlay.inspected for destination, overlay in result.verdicts.items()}
+        held = dict(result.held)
         if destinations is None:
-            for destination, change, is_spared in _removed_pairs(workspace, evaluation, now | earlier):
-                changes[destination] = change
-                held |= {destination: "it is gone, and what takes its place is not written"} if is_spared else {}
+            _add_removed_overlays(changes, held, workspace, result, releases | earlier_releases)
             changes[_PROJECT] = _project_change(workspace)
-        steady = {
-            destination: evaluation.summaries[destination]
-            for destination in evaluation.verdicts
-            if destination not in held and not (changes[destination].added or changes[destination].removed)
-        }
-        findings = introduced(evaluation.findings, _manners(changes.values()), steady, before, jobs)
-    review = _gathered(changes, held)._replace(
-        revision=revision,
-        commit=files.commit,
-        before="manifests" if before.committed else "sources" if before.workspace else "nothing",
-        releases={name: (f"{releases}", f"{now[name]}") for name, releases in earlier.items() if name in now},
-        findings=group(findings),
-    )
-    newly_kept = {each.affected[0] for each in findings if each.rule == "job-kept"}
-    return review._replace(kept=[place for place in review.kept if _affected(place) in newly_kept]), workspace
+
+        findings = group(introduced(result, changes, before, jobs))
+        review = Review(revision, files.commit, before.source, _upgrades(earlier_releases, releases), findings)
+        gather(review, changes, held)
+    return review, workspace
 
 
 def _releases(workspace: Workspace) -> dict[str, Releases]:
     return {name: Releases.of(cluster) for name, cluster in workspace.clusters.items()}
 
 
-def _affected(place: Place) -> Affected:
-    return Affected(*place.destination, place.identity.namespace or None, place.title)
+def _earlier_releases(before: Before, now: Mapping[str, Releases]) -> dict[str, Releases]:
+    """Of the clusters that had other releases at the base, or are gone."""
+    if before.same_platform or before.workspace is None:
+        return {}
+    return {name: releases for name, releases in _releases(before.workspace).items() if releases != now.get(name)}
 
 
-def _manners(changes: Iterable[PairChange]) -> dict[Affected, tuple[str, ...]]:
-    """How each object changes: the fields, without their values."""
-    manners: dict[Affected, tuple[str, ...]] = {}
-    for change in changes:
-        manners |= dict.fromkeys(map(_affected, change.added), ("(added)",))
-        for place, fields in (*change.edits, *change.pod_edits):
-            manners[_affected(place)] = (*manners.get(_affected(place), ()), *(each.field for each in fields))
-    return manners
+def _upgrades(earlier: Mapping[str, Releases], now: Mapping[str, Releases]) -> dict[str, tuple[str, str]]:
+    return {name: (f"{releases}", f"{now[name]}") for name, releases in earlier.items() if name in now}
 
 
 def _base(workspace: Workspace) -> StoredOutput:
@@ -99,110 +80,42 @@ def _base(workspace: Workspace) -> StoredOutput:
     return workspace.base
 
 
-def _removed_pairs(
-    workspace: Workspace, evaluation: RunResult, releases: Mapping[str, Releases]
-) -> Iterator[tuple[Destination, PairChange, bool]]:
-    """Each with whether `generate` spares its files for now."""
-    base, output = _base(workspace), workspace.project.output
+def _add_removed_overlays(
+    changes: dict[Destination, OverlayChange],
+    held: dict[Destination, str],
+    workspace: Workspace,
+    result: RunResult,
+    releases: Mapping[str, Releases],
+) -> None:
+    removals = {change.path for change in result.changes}
+    cluster_names = {portable(name): name for name in releases}
+    for folder, paths in _abandoned_folders(workspace):
+        cluster_folder, overlay = posixpath.split(folder)
+        cluster = posixpath.basename(cluster_folder)
+        destination = Destination(cluster_names.get(cluster, cluster), overlay)
+        then = releases.get(destination.cluster) or max(releases.values(), key=lambda known: known.trainer)
+        argocd_paths = [argocd_file(workspace.project.output, destination, kind) for kind in ARGOCD_KINDS]
+        changes[destination] = compare_removed_overlay(Past(_base(workspace), destination, then), paths + argocd_paths)
+        if any(workspace.stored.has(path) and path not in removals for path in paths):
+            held[destination] = "it is gone, and what takes its place is not written"
+
+
+def _abandoned_folders(workspace: Workspace) -> Iterator[tuple[str, list[str]]]:
+    """The base's `clusters/<cluster>/<overlay>` folders that no overlay writes now, with their generated files."""
+    base, clusters = _base(workspace), f"{workspace.project.output}/clusters"
     present = set(map(workspace.folder, workspace.overlays))
-    removals = {change.path for change in evaluation.changes}
-    names = {portable(name): name for name in releases}
     folders: dict[str, list[str]] = {}
-    for path in stored_paths(base.files, f"{output}/clusters", present):
-        if path.removeprefix(output).count("/") == 4:
-            folders.setdefault(posixpath.dirname(path), []).append(path)
-    for folder, paths in folders.items():
-        cluster, overlay = folder.split("/")[-2:]
-        destination = Destination(names.get(cluster, cluster), overlay)
-        past = Past(
-            base,
-            destination,
-            releases.get(destination.cluster) or max(releases.values(), key=lambda each: each.trainer),
-        )
-        ours = [path for path in paths if base.read(path)]
-        if ours:
-            beside = [argocd_file(output, destination, kind) for kind in ARGOCD_KINDS]
-            is_spared = any(workspace.stored.has(path) and path not in removals for path in ours)
-            yield destination, compare_removed_pair(past, ours + beside), is_spared
+    for path in stored_paths(base.files, clusters, present):
+        folder = posixpath.dirname(path)
+        if posixpath.dirname(posixpath.dirname(folder)) == clusters and base.read(path):
+            folders.setdefault(folder, []).append(path)
+    yield from folders.items()
 
 
-def _project_change(workspace: Workspace) -> PairChange:
+def _project_change(workspace: Workspace) -> OverlayChange:
     base, output = _base(workspace), workspace.project.output
-    files = project_files(workspace.project, workspace.path_in_repository)
-    # Only the files of an overlay have `_` in their names.
     stored = stored_paths(base.files, output, {f"{output}/clusters"})
-    old = {each.identity: each for path in stored if "_" not in posixpath.basename(path) for each in base.read(path)}
-    new = {each.identity: each.body for path, content in files.items() for each in objects_of_bytes(content, path)}
+    # Only the files of an overlay have `_` in their names.
+    old = objects_at(base, (path for path in stored if "_" not in posixpath.basename(path)))
+    new = bodies_in(project_files(workspace.project, workspace.path_in_repository))
     return compare_objects(_PROJECT, old, new, {})
-
-
-def _gathered(changes: Mapping[Destination, PairChange], held: Mapping[Destination, str]) -> Review:
-    """All but what is known of the revision and the findings."""
-    sources = {
-        (destination.cluster, place.identity): destination
-        for destination, each in changes.items()
-        for place in each.removed
-    }
-    moved = [
-        Move(place, source)
-        for each in changes.values()
-        for place in each.added
-        if (source := sources.get((place.destination.cluster, place.identity)))
-    ]
-    ends = {
-        place._replace(destination=destination)
-        for place, source in moved
-        for destination in (place.destination, source)
-    }
-    everything = list(changes.values())
-    written = [change for destination, change in changes.items() if destination not in held]
-    removed = [place for each in written for place in each.removed if place not in ends]
-    return Review(
-        revision="",
-        commit="",
-        before="nothing",
-        releases={},
-        findings=(),
-        started=[job for each in written for job in each.started],
-        pruned=[job for each in written for job in each.pruned if job.place not in ends],
-        refused={place: reason for each in everything for place, reason in each.refused.items()},
-        kept=[place for each in everything for place in each.kept],
-        held=[
-            Held(
-                destination,
-                reason,
-                changes[destination].started,
-                [job for job in changes[destination].pruned if job.place not in ends],
-            )
-            for destination, reason in held.items()
-        ],
-        gpus=[
-            Gpus(destination, queue, before, before if destination in held else after)
-            for destination in sorted(changes)
-            for queue, (before, after) in changes[destination].gpus.items()
-            if before or destination not in held
-        ],
-        effects={place: effect for each in everything for place, effect in each.effects.items()},
-        removed_runtimes=[
-            each for each in removed if each.identity.group == GROUP and each.identity.kind in RUNTIME_KINDS
-        ],
-        added=[place for each in written for place in each.added if place not in ends],
-        removed=removed,
-        replaced={new: old for each in written for new, old in each.replaced.items() if old not in ends},
-        moved=moved,
-        objects=_shared(edit for each in everything for edit in each.edits),
-        pods=_shared(edit for each in everything for edit in each.pod_edits),
-    )
-
-
-def _shared(edits: Iterable[Edit]) -> list[Shared]:
-    """Each change once, with those of the same objects together. The widest come first."""
-    reach: dict[FieldChange, list[Place]] = {}
-    for place, changes in edits:
-        for change in changes:
-            reach.setdefault(change, []).append(place)
-    together: dict[tuple[Place, ...], list[FieldChange]] = {}
-    for change, places in reach.items():
-        together.setdefault(tuple(places), []).append(change)
-    shared = (Shared(places, tuple(changes)) for places, changes in together.items())
-    return sorted(shared, key=lambda each: (-len(each.places), each.places))

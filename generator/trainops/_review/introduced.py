@@ -1,83 +1,121 @@
-"""Tells the findings that a change introduces from those that the base had, judging as little of the base as it can."""
+"""Tells the findings that a change introduces from those that the base had, checking as little of the base as it can.
+
+A fault in a shared base reaches every team, and checking them all again would double the run. So among objects that
+have the same finding and change in the same way, one is checked at the base and speaks for the rest. But an error is
+never excused that way, and neither is anything under other policies.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 
 from trainops._findings import Affected, Finding, Position
 from trainops._pipeline.index import Summary
-from trainops._pipeline.run import Request, evaluate
+from trainops._pipeline.run import Request, RunResult, evaluate
 from trainops._pipeline.workspace import Workspace
 from trainops._project.model import Destination
 from trainops._review.base import Before
+from trainops._review.model import OverlayChange
 
 
 def introduced(
-    findings: Sequence[Finding],
-    changes: Mapping[Affected, object],
-    steady: Mapping[Destination, Summary],
-    before: Before,
-    jobs: int | None,
+    result: RunResult, changes: Mapping[Destination, OverlayChange], before: Before, jobs: int | None
 ) -> list[Finding]:
-    """`changes` says how each object that differs does so. `steady` has the pairs whose objects keep their names.
+    if not result.findings or before.workspace is None:
+        return list(result.findings)
+    steady = _steady(result, changes)
+    groups = _alike(result.findings, _changed_fields(changes.values()))
+    samples = [group[0] for group in groups]
+    at_base = _findings_at_base(before.workspace, samples, steady, jobs)
+    sampled = set(map(_destination, samples))
 
-    A fault in a shared base reaches every team, and judging them all again would double the run. So among objects
-    that have the same finding and change in the same way, one is judged at the base and speaks for the rest. But an
-    error is never excused that way, and neither is anything under other policies.
-    """
-    if not findings or before.workspace is None:
-        return list(findings)
-    alike: dict[object, list[Finding]] = {}
-    for each in findings:
-        cause = (each.rule, each.position, each.message, each.severity)
-        alike.setdefault((cause, _place(each).cluster, changes.get(_place(each))), []).append(each)
-    known = _judged(before.workspace, [same[0] for same in alike.values()], steady, jobs)
-    sampled = {_pair(same[0]) for same in alike.values()}
-    new, exact = [], []
-    for same in alike.values():
-        exact += [each for each in same if _pair(each) in sampled]
-        others = [each for each in same if _pair(each) not in sampled]
-        if not known[_key(same[0])]:
+    new: list[Finding] = []
+    to_look_up: list[Finding] = []
+    for sample, group in zip(samples, groups, strict=True):
+        to_look_up += [finding for finding in group if _destination(finding) in sampled]
+        others = [finding for finding in group if _destination(finding) not in sampled]
+        if not at_base[_key(sample)]:
             new += others
-        elif same[0].severity == "error" or not before.same_platform:
-            exact += others
-    if unjudged := [each for each in exact if _pair(each) not in sampled]:
-        known |= _judged(before.workspace, unjudged, steady, jobs)
-    for finding in exact:
-        known[_key(finding)] -= 1
-        if known[_key(finding)] < 0:
-            new.append(finding)
-    return new
+        elif sample.severity == "error" or not before.same_platform:
+            to_look_up += others
+    unchecked = [finding for finding in to_look_up if _destination(finding) not in sampled]
+    if unchecked:
+        at_base |= _findings_at_base(before.workspace, unchecked, steady, jobs)
+    return new + _beyond(at_base, to_look_up)
 
 
-def _judged(
+def _steady(result: RunResult, changes: Mapping[Destination, OverlayChange]) -> dict[Destination, Summary]:
+    """The destinations whose objects keep their names, so that the base's need not be composed to know them."""
+    return {
+        destination: result.summaries[destination]
+        for destination in result.verdicts
+        if destination not in result.held and not (changes[destination].added or changes[destination].removed)
+    }
+
+
+def _changed_fields(changes: Iterable[OverlayChange]) -> dict[Affected, tuple[str, ...]]:
+    """How each object changes: the fields, without their values."""
+    fields: dict[Affected, tuple[str, ...]] = {}
+    for change in changes:
+        for place in change.added:
+            fields[place.affected] = ("(added)",)
+        for edit in (*change.edits, *change.pod_edits):
+            known = fields.get(edit.place.affected, ())
+            fields[edit.place.affected] = (*known, *(changed.field for changed in edit.changes))
+    return fields
+
+
+def _alike(findings: Iterable[Finding], changed_fields: Mapping[Affected, tuple[str, ...]]) -> list[list[Finding]]:
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        cause = (finding.rule, finding.position, finding.message, finding.severity)
+        affected = _affected(finding)
+        groups.setdefault((cause, affected.cluster, changed_fields.get(affected)), []).append(finding)
+    return list(groups.values())
+
+
+def _findings_at_base(
     workspace: Workspace, findings: Iterable[Finding], steady: Mapping[Destination, Summary], jobs: int | None
-) -> Counter[object]:
-    """The base's findings, in the pairs that these lie in. One that lies in no pair may depend on them all."""
-    settled = set(map(_key, workspace.project.warnings))
-    destinations = {_pair(each) for each in findings if _key(each) not in settled}
+) -> Counter[Hashable]:
+    """The base's findings, in the destinations that these lie in. One that lies in none may depend on them all."""
+    from_loading = set(map(_key, workspace.project.warnings))
+    needed = {_destination(finding) for finding in findings if _key(finding) not in from_loading}
     request = Request(jobs=jobs)
-    if all(destination.overlay for destination in destinations):
-        chosen = tuple(destination for destination in workspace.overlays if destination in destinations)
+    if all(destination.overlay for destination in needed):
+        chosen = tuple(destination for destination in workspace.overlays if destination in needed)
         assumed = {
-            destination: each
-            for destination, each in steady.items()
-            if destination in workspace.overlays and destination not in destinations
+            destination: summary
+            for destination, summary in steady.items()
+            if destination in workspace.overlays and destination not in needed
         }
         request = Request(chosen, jobs=jobs, assumed=assumed)
     return Counter(map(_key, evaluate(workspace, request).findings))
 
 
-def _place(finding: Finding) -> Affected:
+def _beyond(at_base: Counter[Hashable], findings: Iterable[Finding]) -> list[Finding]:
+    """Each finding of the base excuses one like it."""
+    left = at_base.copy()
+    new = []
+    for finding in findings:
+        left[_key(finding)] -= 1
+        if left[_key(finding)] < 0:
+            new.append(finding)
+    return new
+
+
+def _affected(finding: Finding) -> Affected:
     return finding.affected[0] if finding.affected else Affected()
 
 
-def _pair(finding: Finding) -> Destination:
-    return Destination(_place(finding).cluster or "", _place(finding).overlay or "")
+def _destination(finding: Finding) -> Destination:
+    affected = _affected(finding)
+    return Destination(affected.cluster or "", affected.overlay or "")
 
 
-def _key(finding: Finding) -> object:
+def _key(finding: Finding) -> Hashable:
     """A warning that becomes an error is new. A finding whose file was moved is not."""
-    placeless = finding._replace(position=Position("")) if _place(finding).object else finding
-    return _place(finding).cluster, finding.severity, placeless.fingerprint
+    affected = _affected(finding)
+    if affected.object:
+        finding = finding._replace(position=Position(""))
+    return affected.cluster, finding.severity, finding.fingerprint

@@ -4,70 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
-from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
+from trainops._k8s.argocd import SYNC_OPTIONS, annotation_items
 from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
-from trainops._k8s.versions import Version
-from trainops._output.committed import StoredOutput
-from trainops._pipeline.base_revision import at_base, ran_at_base
+from trainops._pipeline.base_revision import ran_at_base
 from trainops._pipeline.check_overlay import CheckedOverlay
-from trainops._predict.dispatch import predict, predict_earlier
-from trainops._predict.kueue.local_queues import local_queue_of, queue_of
-from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.dispatch import predict
 from trainops._predict.model.releases import release
-from trainops._predict.model.workload import TargetCluster, Workload
-from trainops._predict.scheduler.gpu_usage import gpus_of
+from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._predict.trainer.updates import frozen_jobset_faults
-from trainops._predict.trainer.webhook import RUNTIME_KINDS
-from trainops._project.model import Cluster, Destination
+from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
-from trainops._review.model import Edit, Effect, Job, PairChange, Place
-from trainops._schema.catalog import schemas_for
+from trainops._review.model import Edit, Effect, Gpus, Job, OverlayChange, Place
+from trainops._review.past import Past
 
-_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _GUARDS = {"Prune=false": "`Prune=false` leaves it on the cluster", "Prune=confirm": "the sync waits for approval"}
-
-
-class Releases(NamedTuple):
-    kubernetes: Version
-    trainer: Version
-    kueue: Version | None
-
-    @classmethod
-    def of(cls, cluster: Cluster) -> Releases:
-        return cls(cluster.kubernetes, cluster.trainer, cluster.kueue)
-
-    def __str__(self) -> str:
-        return f"Kubernetes {self.kubernetes}, Trainer {self.trainer}" + (f", Kueue {self.kueue}" if self.kueue else "")
-
-
-class Past:
-    """One pair at the base. `context` is that pair now, if it is still there."""
-
-    def __init__(
-        self, base: StoredOutput, destination: Destination, releases: Releases, view: ClusterView | None = None
-    ) -> None:
-        self.base, self.destination, self._context = base, destination, view
-        same = view is not None and Releases.of(view.cluster) == releases
-        schemas = view.schemas if view and same else schemas_for(*releases)
-        self.find = at_base(base, destination, view) if view else partial(base.find, destination)
-        # An unknown field in a generated file is one that the policy of the time accepted.
-        self.target = TargetCluster(releases.kubernetes, releases.trainer, schemas, self.find, lenient=True)
-
-    def workload(self, earlier: Resource) -> Workload | None:
-        """What an object of the base ran, if it ran pods."""
-        workload = None if earlier.kind in RUNTIME_KINDS else predict_earlier(earlier, self.target, self.find)
-        return workload if workload and workload.is_submitted else None
-
-    def job(self, identity: Identity, workload: Workload | None, note: str = "") -> Job:
-        queue = local_queue_of(self._context, workload) if self._context and workload else None
-        name = queue.name if queue else (workload and queue_of(workload)) or ""
-        gpus = gpus_of(workload) if workload and workload.pod_sets else None
-        return Job(Place(self.destination, identity), name, gpus, note)
 
 
 def is_job(identity: Identity) -> bool:
@@ -79,89 +33,128 @@ def renamed(earlier: Resource, name: str) -> Resource:
     return resource(put(earlier.body, ("metadata", "name"), name), earlier.trace)
 
 
-def compare_jobs(
-    change: PairChange,
-    checked: CheckedOverlay,
-    past: Past,
-    old: Mapping[Identity, Resource],
-    arrived: Mapping[Identity, Resource],
-) -> None:
+class JobComparison:
     """Adds to `change`. `old` has the earlier form of what differs, and `arrived` of what another overlay had."""
-    added = {place.identity for place in change.added} - arrived.keys()
-    upgraded = past.target[:2] != checked.view.target[:2]
-    before: list[Job] = []
-    after: list[Job] = []
-    for current, now, is_kept in _running(checked):
-        identity, place = current.identity, Place(checked.destination, current.identity)
-        job = past.job(identity, now)
-        if is_kept:
-            change.kept.append(place)
-        if identity in added:
-            replaced = change.replaced.get(place)
-            then = past.workload(renamed(old[replaced.identity], identity.name)) if replaced else None
-            if is_job(identity):
-                change.started.append(job._replace(note=_start_note(current, replaced)))
-        else:
-            earlier = old.get(identity) or arrived.get(identity)
-            new_runtime = _runtime_differs(current, checked, past, old)
-            if earlier or upgraded:
-                then = past.workload(earlier or current)
+
+    def __init__(
+        self,
+        change: OverlayChange,
+        checked: CheckedOverlay,
+        past: Past,
+        old: Mapping[Identity, Resource],
+        arrived: Mapping[Identity, Resource],
+    ) -> None:
+        self._change, self._checked, self._past, self._old, self._arrived = change, checked, past, old, arrived
+        self._before: list[Job] = []
+        self._after: list[Job] = []
+
+    def run(self) -> None:
+        new = {place.identity for place in self._change.added} - self._arrived.keys()
+        for current, workload in self._running():
+            if current.identity in new:
+                self._add_new(current, workload)
             else:
-                then = ran_at_base(current, past.find, checked.view) if new_runtime else now
-            was = job if then is now else past.job(identity, then)
-            if identity not in arrived:
-                before.append(was)
-            job = was if job.gpus is None else job  # an error in a job frees no GPUs
-            if new_runtime and place not in change.refused and (effect := _effect(then, now, past, checked.view)):
-                change.effects[place] = effect
-        after.append(job)
-        if then and now and then is not now and (changes := tuple(_pod_differences(then, now))):
-            change.pod_edits.append(Edit(place, changes))
-    for place in change.removed:
-        gone = old[place.identity]
-        before.append(past.job(place.identity, past.workload(gone), _prune_note(gone)))
-        if is_job(place.identity):
-            change.pruned.append(before[-1])
-    change.gpus.update(by_queue(before, after))
+                self._add_existing(current, workload)
+        for place in self._change.removed:
+            self._add_removed(self._old[place.identity])
+        self._change.gpus = gpus_by_queue(self._checked.destination, self._before, self._after)
 
+    def _running(self) -> Iterator[tuple[Resource, Workload | None]]:
+        """What runs pods, as it is written, with its prediction."""
+        checked = self._checked
+        workloads = {workload.owner.identity: workload for workload in checked.workloads if workload.is_submitted}
+        for current in checked.written:
+            workload = workloads.get(current.identity)
+            if workload and workload.owner.body is not current.body:
+                self._change.kept.append(Place(checked.destination, current.identity))
+                yield current, predict(current, checked.view.target).workload
+            elif workload or is_job(current.identity):
+                yield current, workload
 
-def _running(checked: CheckedOverlay) -> Iterator[tuple[Resource, Workload | None, bool]]:
-    """What runs pods, as it is written: each with its prediction, and whether it is kept as it was."""
-    workloads = {each.owner.identity: each for each in checked.workloads if each.is_submitted}
-    for current in checked.written:
-        workload = workloads.get(current.identity)
-        if workload and workload.owner.body is not current.body:
-            yield current, predict(current, checked.view.target).workload, True
-        elif workload or is_job(current.identity):
-            yield current, workload, False
+    def _add_new(self, current: Resource, now: Workload | None) -> None:
+        job = self._past.job(current.identity, now)
+        self._after.append(job)
+        replaced = self._change.replaced.get(job.place)
+        if is_job(current.identity):
+            self._change.started.append(job._replace(note=_start_note(current, replaced)))
+        if replaced:
+            then = self._past.workload(renamed(self._old[replaced.identity], current.name))
+            self._add_pod_edits(job.place, then, now)
+
+    def _add_existing(self, current: Resource, now: Workload | None) -> None:
+        has_new_runtime = self._runtime_differs(current)
+        then = self._workload_at_base(current, now, has_new_runtime)
+        job = self._past.job(current.identity, now)
+        job_before = job if then is now else self._past.job(current.identity, then)
+        if current.identity not in self._arrived:
+            self._before.append(job_before)
+        # An error in a job frees no GPUs.
+        self._after.append(job_before if job.gpus is None else job)
+        if then and now and has_new_runtime and job.place not in self._change.refused:
+            effect = self._effect(then, now)
+            if effect:
+                self._change.effects[job.place] = effect
+        self._add_pod_edits(job.place, then, now)
+
+    def _add_removed(self, earlier: Resource) -> None:
+        job = self._past.job(earlier.identity, self._past.workload(earlier))._replace(note=_prune_note(earlier))
+        self._before.append(job)
+        if is_job(earlier.identity):
+            self._change.removed_jobs.append(job)
+
+    def _add_pod_edits(self, place: Place, then: Workload | None, now: Workload | None) -> None:
+        if then is None or now is None or then is now:
+            return
+        changes = tuple(_pod_differences(then, now))
+        if changes:
+            self._change.pod_edits.append(Edit(place, changes))
+
+    def _workload_at_base(self, current: Resource, now: Workload | None, has_new_runtime: bool) -> Workload | None:
+        earlier = self._old.get(current.identity) or self._arrived.get(current.identity)
+        target, old_target = self._checked.view.target, self._past.target
+        is_upgraded = (old_target.kubernetes, old_target.trainer) != (target.kubernetes, target.trainer)
+        if earlier or is_upgraded:
+            return self._past.workload(earlier or current)
+        if has_new_runtime:
+            return ran_at_base(current, self._past.find, self._checked.view)
+        return now
+
+    def _runtime_differs(self, job: Resource) -> bool:
+        wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
+        if wanted is None:
+            return False
+        view = self._checked.view
+        if wanted not in self._old and view.inventory.source(wanted) == self._checked.destination.overlay:
+            return False
+        earlier, now = self._past.find(wanted), view.find(wanted)
+        return earlier is not None and (now is None or earlier.spec != now.spec)
+
+    def _effect(self, then: Workload, now: Workload) -> Effect | None:
+        if not (then.objects and now.objects):
+            return None
+        old_jobset, new_jobset = then.objects[0], now.objects[0]
+        if old_jobset.body == new_jobset.body:
+            return None
+        if all(release(target.trainer).snapshots_runtime for target in (self._past.target, self._checked.view.target)):
+            return "snapshot"
+        # Trainer rebuilds the JobSet when the job is suspended or resumed, which is when most may change.
+        suspended = old_jobset._replace(body=put(old_jobset.body, ("spec", "suspend"), True))
+        if any(frozen_jobset_faults(new_jobset, suspended, "")):
+            return "stranded"
+        return "on-resume"
 
 
 def _start_note(job: Resource, replaced: Place | None) -> str:
-    notes = [f"in place of `{replaced.identity.name}`"] if replaced else []
-    return ", ".join(notes + ["suspended"] * (job.spec.get("suspend") is True))
+    notes = []
+    if replaced:
+        notes.append(f"in place of `{replaced.identity.name}`")
+    if job.spec.get("suspend") is True:
+        notes.append("suspended")
+    return ", ".join(notes)
 
 
 def _prune_note(job: Resource) -> str:
-    options = f"{job.annotations.get(_SYNC_OPTIONS)}".split(",")
-    return next((_GUARDS[option] for option in map(str.strip, options) if option in _GUARDS), "")
-
-
-def _runtime_differs(job: Resource, checked: CheckedOverlay, past: Past, old: Mapping[Identity, Resource]) -> bool:
-    wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
-    if wanted is None or (wanted not in old and checked.view.inventory.source(wanted) == checked.destination.overlay):
-        return False
-    earlier, now = past.find(wanted), checked.view.find(wanted)
-    return earlier is not None and (now is None or earlier.spec != now.spec)
-
-
-def _effect(then: Workload | None, now: Workload | None, past: Past, view: ClusterView) -> Effect | None:
-    if not (then and now and then.objects and now.objects) or then.objects[0].body == now.objects[0].body:
-        return None
-    if release(past.target.trainer).snapshots_runtime and release(view.target.trainer).snapshots_runtime:
-        return "snapshot"
-    # Trainer rebuilds the JobSet when the job is suspended or resumed, which is when most may change.
-    resting = then.objects[0]._replace(body=put(then.objects[0].body, ("spec", "suspend"), True))
-    return "stranded" if any(frozen_jobset_faults(now.objects[0], resting, "")) else "on-resume"
+    return next((_GUARDS[option] for option in annotation_items(job, SYNC_OPTIONS) if option in _GUARDS), "")
 
 
 def _pod_differences(then: Workload, now: Workload) -> Iterator[FieldChange]:
@@ -179,9 +172,13 @@ def _pods(workload: Workload) -> dict[str, Json]:
     return {pods.name: {"pods": pods.size * workload.copies, **pods.template} for pods in workload.pod_sets}
 
 
-def by_queue(before: Iterable[Job], after: Iterable[Job]) -> dict[str, tuple[int, int]]:
-    old, new = Counter[str](), Counter[str]()
-    for total, jobs in ((old, before), (new, after)):
-        for job in jobs:
-            total[job.queue] += job.gpus or 0
-    return {queue: (old[queue], new[queue]) for queue in sorted(old + new)}
+def gpus_by_queue(destination: Destination, before: Iterable[Job], after: Iterable[Job]) -> list[Gpus]:
+    old, new = _total_by_queue(before), _total_by_queue(after)
+    return [Gpus(destination, queue, old[queue], new[queue]) for queue in sorted(old + new)]
+
+
+def _total_by_queue(jobs: Iterable[Job]) -> Counter[str]:
+    total = Counter[str]()
+    for job in jobs:
+        total[job.queue] += job.gpus or 0
+    return total

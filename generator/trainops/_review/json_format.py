@@ -6,7 +6,7 @@ import json
 
 from trainops._documents.paths import Json
 from trainops._report.json_format import finding_json
-from trainops._review.model import Job, Place, Review, Shared
+from trainops._review.model import Gpus, Held, Job, Place, Review, Shared
 
 
 def review_json(review: Review) -> str:
@@ -17,23 +17,13 @@ def review_json(review: Review) -> str:
         "pruned": list(map(_job, review.pruned)),
         "refused": [place_json(place) | {"reason": reason} for place, reason in review.refused.items()],
         "kept": list(map(place_json, review.kept)),
-        "held": [
-            destination._asdict()
-            | {"reason": reason, "wouldStart": [*map(_job, start)], "wouldRemove": [*map(_job, prune)]}
-            for destination, reason, start, prune in review.held
-        ],
-        "gpus": [
-            destination._asdict() | {"queue": queue or None, "before": before, "after": after}
-            for destination, queue, before, after in review.gpus
-        ],
+        "held": list(map(_held, review.held)),
+        "gpus": list(map(_gpus, review.gpus)),
         "findings": list(map(finding_json, review.findings)),
         "runtimeEdits": [place_json(place) | {"effect": effect} for place, effect in review.effects.items()],
         "removedRuntimes": list(map(place_json, review.removed_runtimes)),
         "releases": [{"cluster": name, "before": old, "after": new} for name, (old, new) in review.releases.items()],
-        "added": [
-            place_json(place) | {"replaces": review.replaced[place].title if place in review.replaced else None}
-            for place in review.added
-        ],
+        "added": [_added(place, review.replaced.get(place)) for place in review.added],
         "removed": list(map(place_json, review.removed)),
         "moved": [place_json(place) | {"from": source.overlay} for place, source in review.moved],
         "objects": list(map(_shared, review.objects)),
@@ -54,6 +44,19 @@ def place_json(place: Place) -> Json:
 
 def _job(job: Job) -> Json:
     return place_json(job.place) | {"queue": job.queue or None, "gpus": job.gpus, "note": job.note or None}
+
+
+def _held(held: Held) -> Json:
+    jobs = {"wouldStart": list(map(_job, held.would_start)), "wouldRemove": list(map(_job, held.would_prune))}
+    return held.destination._asdict() | {"reason": held.reason} | jobs
+
+
+def _gpus(gpus: Gpus) -> Json:
+    return gpus.destination._asdict() | {"queue": gpus.queue or None, "before": gpus.before, "after": gpus.after}
+
+
+def _added(place: Place, replaced: Place | None) -> Json:
+    return place_json(place) | {"replaces": replaced.title if replaced else None}
 
 
 def _shared(shared: Shared) -> Json:

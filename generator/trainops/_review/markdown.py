@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trainops._findings import Finding
 from trainops._report.markdown import MOST_BYTES, code, fenced, finding_item, prose, table
 from trainops._review.model import Review
-from trainops._review.summary import Section, basis, headline, sections
+from trainops._review.summary import NUMBER_COLUMNS, Section, basis, headline, sections
 
 # Entries of each list, and characters of each line. The first that fits is taken, and the last always does.
 _SIZES = ((200, 2000), (100, 600), (50, 400), (25, 300), (12, 300), (6, 200), (3, 200), (1, 100))
@@ -35,6 +35,11 @@ def _fitted(title: str, lead: str, outline: Sequence[Section], command: str) -> 
     return text
 
 
+def _as_unified_diff(line: str) -> str:
+    """GitHub colours a heading only if it starts with `@@`."""
+    return f"@{line}" if line.startswith("@") else line
+
+
 class _Page:
     def __init__(self, most: int, widest: int) -> None:
         self._most, self._widest = most, widest
@@ -50,11 +55,11 @@ class _Page:
         yield section.remark
         yield "\n".join(f"- {prose(clip(item))}" for item in section.items[:most])
         if section.table:
-            yield table([list(map(clip, row)) for row in section.table[: most + 1]], numbers=3)
+            yield table([list(map(clip, row)) for row in section.table[: most + 1]], numbers=NUMBER_COLUMNS)
         yield "\n".join(finding_item(finding, clip) for finding in section.findings[:most])
         for heading, lines in section.blocks[:most]:
             yield prose(clip(heading))
-            yield fenced([clip(line.replace("@", "@@", 1) if line[0] == "@" else line) for line in lines[: 3 * most]])
+            yield fenced([clip(_as_unified_diff(line)) for line in lines[: 3 * most]])
             yield self._rest(lines[3 * most :], "lines")
         yield self._rest(section.items[most:] or section.findings[most:], "entries")
         yield self._rest(section.table[most + 1 :], "rows")

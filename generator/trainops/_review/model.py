@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from trainops._documents.resources import Identity
-from trainops._findings import Finding
+from trainops._findings import Affected, Finding
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange
 
 # What an edit of its runtime means for a job that exists.
 Effect = Literal["snapshot", "stranded", "on-resume"]
+# Where the base's objects were read from.
+BaseSource = Literal["manifests", "sources", "nothing"]
 
 
 class Place(NamedTuple):
+    """An object in an overlay on a cluster."""
+
     destination: Destination
     identity: Identity
 
     @property
     def title(self) -> str:
         return f"{self.identity.kind}/{self.identity.name}"
+
+    @property
+    def affected(self) -> Affected:
+        """As a finding names it."""
+        return Affected(self.destination.cluster, self.destination.overlay, self.identity.namespace or None, self.title)
 
 
 class Job(NamedTuple):
@@ -36,24 +46,28 @@ class Edit(NamedTuple):
     changes: tuple[FieldChange, ...]
 
 
-class PairChange(NamedTuple):
-    """What changes in one overlay on one cluster. It passes between processes."""
+class Gpus(NamedTuple):
+    destination: Destination
+    queue: str
+    before: int
+    after: int
 
-    added: list[Place]
-    removed: list[Place]
-    replaced: dict[Place, Place]  # of those added, the one removed that each seems to succeed
-    edits: list[Edit]
-    pod_edits: list[Edit]
-    started: list[Job]
-    pruned: list[Job]
-    refused: dict[Place, str]
-    kept: list[Place]
-    effects: dict[Place, Effect]
-    gpus: dict[str, tuple[int, int]]  # by queue: before and after
 
-    @classmethod
-    def none(cls) -> PairChange:
-        return cls([], [], {}, [], [], [], [], {}, [], {}, {})
+@dataclass
+class OverlayChange:
+    """What changes in the files of one overlay on one cluster. It passes between processes."""
+
+    added: list[Place] = field(default_factory=list)
+    removed: list[Place] = field(default_factory=list)
+    replaced: dict[Place, Place] = field(default_factory=dict)  # of those added, the removed one that each succeeds
+    edits: list[Edit] = field(default_factory=list)
+    pod_edits: list[Edit] = field(default_factory=list)
+    started: list[Job] = field(default_factory=list)
+    removed_jobs: list[Job] = field(default_factory=list)
+    refused: dict[Place, str] = field(default_factory=dict)
+    kept: list[Place] = field(default_factory=list)
+    effects: dict[Place, Effect] = field(default_factory=dict)
+    gpus: list[Gpus] = field(default_factory=list)
 
 
 class Shared(NamedTuple):
@@ -64,7 +78,7 @@ class Shared(NamedTuple):
 
 
 class Held(NamedTuple):
-    """A pair that `generate` will not write, so nothing in it starts or is pruned."""
+    """A destination that `generate` will not write, so nothing in it starts or is pruned."""
 
     destination: Destination
     reason: str
@@ -76,34 +90,32 @@ class Move(NamedTuple):
     place: Place
     source: Destination
 
-
-class Gpus(NamedTuple):
-    destination: Destination
-    queue: str
-    before: int
-    after: int
+    @property
+    def former_place(self) -> Place:
+        return Place(self.source, self.place.identity)
 
 
-class Review(NamedTuple):
+@dataclass
+class Review:
     revision: str
     commit: str
-    before: Literal["manifests", "sources", "nothing"]
+    before: BaseSource
     releases: dict[str, tuple[str, str]]  # of the clusters whose releases change: before and after
-    started: list[Job]
-    pruned: list[Job]
-    refused: dict[Place, str]
-    kept: list[Place]
-    held: list[Held]
-    gpus: list[Gpus]
     findings: tuple[Finding, ...]  # those that the change introduces
-    effects: dict[Place, Effect]
-    removed_runtimes: list[Place]
-    added: list[Place]
-    removed: list[Place]
-    replaced: dict[Place, Place]
-    moved: list[Move]
-    objects: list[Shared]
-    pods: list[Shared]
+    started: list[Job] = field(default_factory=list)
+    pruned: list[Job] = field(default_factory=list)
+    refused: dict[Place, str] = field(default_factory=dict)
+    kept: list[Place] = field(default_factory=list)
+    held: list[Held] = field(default_factory=list)
+    gpus: list[Gpus] = field(default_factory=list)
+    effects: dict[Place, Effect] = field(default_factory=dict)
+    removed_runtimes: list[Place] = field(default_factory=list)
+    added: list[Place] = field(default_factory=list)
+    removed: list[Place] = field(default_factory=list)
+    replaced: dict[Place, Place] = field(default_factory=dict)
+    moved: list[Move] = field(default_factory=list)
+    objects: list[Shared] = field(default_factory=list)
+    pods: list[Shared] = field(default_factory=list)
 
     @property
     def fails(self) -> bool:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from trainops._findings import Finding
-from trainops._review.fields import FieldChange, one_line
-from trainops._review.model import Effect, Job, Place, Review, Shared
+from trainops._review.blocks import diff_lines
+from trainops._review.model import Effect, Gpus, Job, Place, Review, Shared
 from trainops._text import counted, listed
 
-_MOST_IN_A_LINE = 100
+NUMBER_COLUMNS = 3  # the last columns of a table, which are set to the right
 _BEFORE = {
     "manifests": "",
     "sources": ", which has no generated files, so its sources were composed",
@@ -41,7 +39,7 @@ class Block(NamedTuple):
 
 
 class Section(NamedTuple):
-    """It has one of the lists. The first row of a table is its head, and its last three columns are numbers."""
+    """It has one of the lists. The first row of a table is its head."""
 
     title: str
     tone: str = "bold"
@@ -50,6 +48,10 @@ class Section(NamedTuple):
     table: Sequence[Sequence[str]] = ()
     findings: Sequence[Finding] = ()
     blocks: Sequence[Block] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.items or self.table or self.findings or self.blocks)
 
 
 def headline(review: Review) -> str:
@@ -79,11 +81,6 @@ def basis(review: Review) -> str:
 def sections(review: Review) -> list[Section]:
     """Those that have something to say, the gravest first."""
     refused = [f"{_place(place)}: {reason}" for place, reason in review.refused.items()]
-    affected = {
-        effect: Section(title, "bold" if effect == "snapshot" else "warning", remark, _collapsed(places))
-        for effect, (title, remark) in _EFFECTS.items()
-        for places in [[place for place, each in review.effects.items() if each == effect]]
-    }
     gone = "Notebooks and pipelines may still name them, and Trainer refuses updates to a job whose runtime is gone."
     data = "Their data goes with them, unless their volumes are retained."
     kept = "The cluster would refuse their edits, so they stay as they were generated."
@@ -91,28 +88,34 @@ def sections(review: Review) -> list[Section]:
     moved = [f"{_place(place)}, from `{source.overlay}`" for place, source in review.moved]
     race = "Argo CD may prune one from its old Application before the new one takes it over."
     pods = "As a new job would get them. Trainer does not change the pods of a job that is running."
+    errors_first = sorted(review.findings, key=lambda finding: finding.severity)
     everything = (
         Section("Updates that the cluster will refuse", "error", items=refused),
         Section("Jobs that are pruned, and may be running", "warning", items=list(map(_job, review.pruned))),
         Section("Volume claims that are pruned", "warning", data, _collapsed(_removed_claims(review))),
-        affected["stranded"],
+        _runtime_edits(review, "stranded", "warning"),
         Section("Jobs that start", "good", items=list(map(_job, review.started))),
         Section("Runtimes that are removed", "warning", gone, _collapsed(review.removed_runtimes)),
         Section("Overlays that keep their previous files", "warning", items=list(_held(review))),
         Section("GPUs", remark="If all jobs ran at once.", table=_gpus(review)),
-        Section(
-            "Findings that this change introduces", findings=sorted(review.findings, key=lambda each: each.severity)
-        ),
+        Section("Findings that this change introduces", findings=errors_first),
         Section("Jobs that are kept", remark=kept, items=_collapsed(review.kept)),
-        affected["on-resume"],
-        affected["snapshot"],
+        _runtime_edits(review, "on-resume", "warning"),
+        _runtime_edits(review, "snapshot", "bold"),
         Section("Clusters whose releases change", items=releases),
         Section("Objects that move between overlays", "warning", race, moved),
         Section("Objects that are added or removed", items=list(_added_and_removed(review))),
         Section("Changes to objects", blocks=list(map(_block, review.objects))),
         Section("Changes to predicted pods", remark=pods, blocks=list(map(_block, review.pods))),
     )
-    return [each for each in everything if each.items or each.table or each.findings or each.blocks]
+    return [section for section in everything if not section.is_empty]
+
+
+def _runtime_edits(review: Review, effect: Effect, tone: str) -> Section:
+    title, remark = _EFFECTS[effect]
+    return Section(
+        title, tone, remark, _collapsed(place for place in review.effects if review.effects[place] == effect)
+    )
 
 
 def _removed_claims(review: Review) -> list[Place]:
@@ -125,7 +128,8 @@ def _place(place: Place) -> str:
 
 def _places(places: Sequence[Place]) -> str:
     words = listed(f"`{place.title}`" for place in places)
-    if overlays := listed(f"`{place.destination.overlay}`" for place in places if place.destination.overlay):
+    overlays = listed(f"`{place.destination.overlay}`" for place in places if place.destination.overlay)
+    if overlays:
         clusters = listed(f"`{place.destination.cluster}`" for place in places if place.destination.cluster)
         words += f" in {overlays} on {clusters}"
     return words
@@ -140,39 +144,54 @@ def _collapsed(places: Iterable[Place]) -> list[str]:
 
 
 def _job(job: Job) -> str:
-    gpus = "" if job.gpus is None else counted(job.gpus, "GPU") if job.gpus else "no GPUs"
-    facts = ", ".join(filter(None, (gpus, job.queue and f"queue `{job.queue}`", job.note)))
-    return _place(job.place) + (facts and f": {facts}")
+    facts = []
+    if job.gpus is not None:
+        facts.append(counted(job.gpus, "GPU") if job.gpus else "no GPUs")
+    if job.queue:
+        facts.append(f"queue `{job.queue}`")
+    if job.note:
+        facts.append(job.note)
+    if not facts:
+        return _place(job.place)
+    return f"{_place(job.place)}: {', '.join(facts)}"
 
 
 def _held(review: Review) -> Iterator[str]:
-    for destination, reason, start, prune in review.held:
-        later = [
-            f"{verb} {listed(f'`{job.place.title}`' for job in jobs)}"
-            for verb, jobs in (("start", start), ("remove", prune))
-            if jobs
-        ]
-        then = f"; once written, it would {' and '.join(later)}" if later else ""
-        yield f"`{destination.overlay}` on `{destination.cluster}`: {reason}{then}"
+    for held in review.held:
+        line = f"`{held.destination.overlay}` on `{held.destination.cluster}`: {held.reason}"
+        later = []
+        if held.would_start:
+            later.append(f"start {_titles(held.would_start)}")
+        if held.would_prune:
+            later.append(f"remove {_titles(held.would_prune)}")
+        if later:
+            line += f"; once written, it would {' and '.join(later)}"
+        yield line
+
+
+def _titles(jobs: Iterable[Job]) -> str:
+    return listed(f"`{job.place.title}`" for job in jobs)
 
 
 def _gpus(review: Review) -> list[tuple[str, ...]]:
-    def row(cluster: str, team: str, queue: str, before: int, after: int) -> tuple[str, ...]:
-        return cluster, team, queue, f"{before:,}", f"{after:,}", f"{after - before:+,}"
+    """The total of each cluster that changes, and then the largest changes first."""
+    changed = [gpus for gpus in review.gpus if gpus.before != gpus.after]
+    if not changed:
+        return []
+    rows: list[tuple[str, ...]] = [("cluster", "team", "queue", "before", "after", "change")]
+    for cluster in sorted({gpus.destination.cluster for gpus in changed}):
+        on_cluster = [gpus for gpus in review.gpus if gpus.destination.cluster == cluster]
+        rows.append((f"`{cluster}`", "all teams", "", *_gpu_numbers(on_cluster)))
+    for gpus in sorted(changed, key=lambda gpus: -abs(gpus.after - gpus.before)):
+        queue = gpus.queue and f"`{gpus.queue}`"
+        rows.append((f"`{gpus.destination.cluster}`", f"`{gpus.destination.overlay}`", queue, *_gpu_numbers([gpus])))
+    return rows
 
-    changed = sorted(
-        (each for each in review.gpus if each.before != each.after), key=lambda g: -abs(g.after - g.before)
-    )
-    totals = []
-    for cluster in sorted({each.destination.cluster for each in changed}):
-        own = [each for each in review.gpus if each.destination.cluster == cluster]
-        before, after = sum(each.before for each in own), sum(each.after for each in own)
-        totals.append(row(f"`{cluster}`", "all teams", "", before, after))
-    rows = [
-        row(f"`{destination.cluster}`", f"`{destination.overlay}`", queue and f"`{queue}`", *both)
-        for destination, queue, *both in changed
-    ]
-    return [("cluster", "team", "queue", "before", "after", "change"), *totals, *rows] if rows else []
+
+def _gpu_numbers(queues: Sequence[Gpus]) -> tuple[str, str, str]:
+    before = sum(gpus.before for gpus in queues)
+    after = sum(gpus.after for gpus in queues)
+    return f"{before:,}", f"{after:,}", f"{after - before:+,}"
 
 
 def _added_and_removed(review: Review) -> Iterator[str]:
@@ -180,37 +199,15 @@ def _added_and_removed(review: Review) -> Iterator[str]:
     told = {job.place for job in (*review.started, *review.pruned)} | {*review.replaced, *review.replaced.values()}
     told.update(review.removed_runtimes, _removed_claims(review))
     jobs = {job.place for job in review.started}
-    yield from (f"removed {line}" for line in _collapsed(each for each in review.removed if each not in told))
+    yield from (f"removed {line}" for line in _collapsed(place for place in review.removed if place not in told))
     for new, old in review.replaced.items():
         if new not in jobs:
             yield f"added {_place(new)}, in place of `{old.identity.name}`"
-    yield from (f"added {line}" for line in _collapsed(each for each in review.added if each not in told))
+    yield from (f"added {line}" for line in _collapsed(place for place in review.added if place not in told))
 
 
 def _block(shared: Shared) -> Block:
-    count = f"{len(shared.places):,} objects: " if len(shared.places) > 3 else ""
-    return Block(count + _places(shared.places), [line for change in shared.changes for line in _lines(change)])
-
-
-def _lines(change: FieldChange) -> Iterator[str]:
-    yield f"@ {change.field}"
-    old, new = (_value_lines(each, change) for each in (change.before, change.after))
-    edits = difflib.SequenceMatcher(None, old, new).get_opcodes() if old != new else [("", 0, len(old), 0, len(new))]
-    for tag, old_start, old_end, new_start, new_end in edits:
-        if tag != "equal":
-            if len(edits) > 1:
-                yield f"@   at {'item' if (change.after or '').startswith('[') else 'line'} {new_start + 1}"
-            yield from (f"- {line}" for line in old[old_start:old_end])
-            yield from (f"+ {line}" for line in new[new_start:new_end])
-
-
-def _value_lines(text: str | None, change: FieldChange) -> list[str]:
-    """A script goes by lines, and a long list by items, so that only what differs is shown."""
-    if text is None:
-        return []
-    value, both = json.loads(text), (change.before or "", change.after or "")
-    if isinstance(value, str) and any(each.startswith('"') and "\n" in json.loads(each) for each in both):
-        return value.split("\n")
-    if value and isinstance(value, list) and max(map(len, both)) > _MOST_IN_A_LINE:
-        return list(map(one_line, value))
-    return [one_line(value)]
+    heading = _places(shared.places)
+    if len(shared.places) > 3:
+        heading = f"{len(shared.places):,} objects: {heading}"
+    return Block(heading, [line for change in shared.changes for line in diff_lines(change)])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from trainops._report.text import SourceLines, format_findings, paint, printable
 from trainops._review.model import Review
-from trainops._review.summary import Section, basis, headline, sections
+from trainops._review.summary import NUMBER_COLUMNS, Section, basis, headline, sections
 
 _TONES = {"@": "dim", "-": "error", "+": "good"}
 
@@ -38,4 +38,7 @@ def _section(section: Section, source: SourceLines, colour: bool) -> Iterator[st
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield "".join(f"  {cell:{'<' if at < len(row) - 3 else '>'}{widths[at]}}" for at, cell in enumerate(row))
+        first_number = len(row) - NUMBER_COLUMNS
+        words = map(str.ljust, row[:first_number], widths)
+        numbers = map(str.rjust, row[first_number:], widths[first_number:])
+        yield "  " + "  ".join([*words, *numbers])

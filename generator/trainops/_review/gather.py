@@ -1,0 +1,73 @@
+"""Puts the changes of all overlays together into one review."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from trainops._k8s.kinds import RUNTIMES
+from trainops._project.model import Destination
+from trainops._review.fields import FieldChange
+from trainops._review.model import Edit, Held, Move, OverlayChange, Place, Review, Shared
+
+
+def gather(review: Review, changes: Mapping[Destination, OverlayChange], held: Mapping[Destination, str]) -> None:
+    """Adds to `review`. `held` has the destinations that `generate` will not write, with the reason."""
+    review.moved = _moves(changes)
+    moving = {move.place for move in review.moved} | {move.former_place for move in review.moved}
+    newly_kept = {place for finding in review.findings if finding.rule == "job-kept" for place in finding.affected}
+    for destination, change in changes.items():
+        review.refused |= change.refused
+        review.effects |= change.effects
+        review.kept += [place for place in change.kept if place.affected in newly_kept]
+        if destination not in held:
+            _add_written(review, change, moving)
+    for destination, reason in held.items():
+        _add_held(review, destination, reason, changes[destination], moving)
+    review.gpus.sort()
+    review.objects = _shared(edit for change in changes.values() for edit in change.edits)
+    review.pods = _shared(edit for change in changes.values() for edit in change.pod_edits)
+
+
+def _moves(changes: Mapping[Destination, OverlayChange]) -> list[Move]:
+    sources = {
+        (destination.cluster, place.identity): destination
+        for destination, change in changes.items()
+        for place in change.removed
+    }
+    moves = []
+    for destination, change in changes.items():
+        for place in change.added:
+            source = sources.get((destination.cluster, place.identity))
+            if source:
+                moves.append(Move(place, source))
+    return moves
+
+
+def _add_written(review: Review, change: OverlayChange, moving: set[Place]) -> None:
+    removed = [place for place in change.removed if place not in moving]
+    review.removed += removed
+    review.removed_runtimes += [place for place in removed if place.identity.group_kind in RUNTIMES]
+    review.added += [place for place in change.added if place not in moving]
+    review.replaced |= {new: old for new, old in change.replaced.items() if old not in moving}
+    review.started += change.started
+    review.pruned += [job for job in change.removed_jobs if job.place not in moving]
+    review.gpus += change.gpus
+
+
+def _add_held(review: Review, destination: Destination, reason: str, change: OverlayChange, moving: set[Place]) -> None:
+    would_prune = [job for job in change.removed_jobs if job.place not in moving]
+    review.held.append(Held(destination, reason, change.started, would_prune))
+    review.gpus += [gpus._replace(after=gpus.before) for gpus in change.gpus if gpus.before]
+
+
+def _shared(edits: Iterable[Edit]) -> list[Shared]:
+    """Each change once, with those of the same objects together. The widest come first."""
+    reach: dict[FieldChange, list[Place]] = {}
+    for edit in edits:
+        for change in edit.changes:
+            reach.setdefault(change, []).append(edit.place)
+    together: dict[tuple[Place, ...], list[FieldChange]] = {}
+    for change, places in reach.items():
+        together.setdefault(tuple(places), []).append(change)
+    groups = [Shared(places, tuple(changes)) for places, changes in together.items()]
+    return sorted(groups, key=lambda shared: (-len(shared.places), shared.places))
