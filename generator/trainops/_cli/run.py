@@ -16,10 +16,13 @@ from trainops._cli import options
 from trainops._cli.reporting import print_aside, source_lines, wants_colour
 from trainops._cli.standalone import judge_files
 from trainops._documents.parsed_files import Library
+from trainops._documents.paths import Json
 from trainops._documents.writer import dump_all
 from trainops._findings import UsageError
-from trainops._live.local.plan import Options, Plan, plan_run
+from trainops._live.local.host import require_programs
+from trainops._live.local.plan import Container, Options, Plan, Stage, plan_run
 from trainops._live.local.select_job import from_project, workload_of
+from trainops._live.local.supervisor import supervise
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.workspace import open_workspace
 from trainops._project.load import find_root
@@ -58,7 +61,8 @@ def _mount(text: str) -> tuple[str, str]:
     path, _, local = text.partition("=")
     if not (path.startswith("/") and path.strip("/") and local):
         raise argparse.ArgumentTypeError(f"write `{text}` as PATH=DIR with the container's path first: /data=./data")
-    if not os.path.exists(local := os.path.expanduser(local)):
+    local = os.path.expanduser(local)
+    if not os.path.exists(local):
         raise argparse.ArgumentTypeError(f"`{local}` does not exist; create it first")
     return posixpath.normpath(path), os.path.abspath(local)
 
@@ -66,7 +70,7 @@ def _mount(text: str) -> tuple[str, str]:
 def run(arguments: argparse.Namespace) -> int:
     if os.name != "posix":
         raise UsageError("`run` needs Linux or macOS; on Windows, use WSL")
-    collector, libraries = _judged(arguments)
+    collector, libraries = _checked_job(arguments)
     workload, obstacles = workload_of(collector, arguments.job)
     if workload is None:
         print_aside(make_report(obstacles), source_lines(*libraries))
@@ -78,7 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
         pods = counted(sum(bool(pod) for stage in plan.stages for pod in stage.pods), "pod")
         verb = "would run" if arguments.dry_run else "runs"
         _say(f"{title}: {pods}; each {verb} on this host, with your rights and your Python, and not in its image")
-        if errors := make_report(each for each in collector.findings if each.affected[0].object == title).errors:
+        errors = make_report(finding for finding in collector.findings if finding.affected[0].object == title).errors
+        if errors:
             plan.notes.append(f"the job has {counted(errors, 'error')}, which `trainops validate` explains")
         for note in plan.notes:
             _say(f"note: {note}")
@@ -88,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _execute(plan, title, chosen.variables, arguments.timeout)
 
 
-def _judged(arguments: argparse.Namespace) -> tuple[FindingCollector, list[Library]]:
+def _checked_job(arguments: argparse.Namespace) -> tuple[FindingCollector, list[Library]]:
     if arguments.paths:
         if arguments.overlay:
             raise UsageError("--overlay is for a job of the project; name no files")
@@ -102,19 +107,17 @@ def _judged(arguments: argparse.Namespace) -> tuple[FindingCollector, list[Libra
     return from_project(workspace, arguments.job, arguments.cluster, arguments.overlay), [workspace.library]
 
 
-def _execute(plan: Plan, title: str, given: dict[str, str], timeout: int | None) -> int:
-    from trainops._live.local.host import require_programs
-    from trainops._live.local.supervisor import supervise
-
-    require_programs(plan, given)
+def _execute(plan: Plan, title: str, overrides: dict[str, str], timeout: int | None) -> int:
+    require_programs(plan, overrides)
     plan.volumes.lay_out()
     gc.enable()  # unlike the other commands, this one may run for hours
-    colour, started = wants_colour(sys.stdout), time.monotonic()
+    colour = wants_colour(sys.stdout)
+    started = time.monotonic()
 
     def show(label: str, line: str) -> None:
         print(paint(f"[{label}]", "dim", colour), line, flush=True)
 
-    ending = supervise(plan, given, timeout, show)
+    ending = supervise(plan, overrides, timeout, show)
     _say(f"{title} {ending.reason} ({time.monotonic() - started:.1f} s)")
     return ending.status
 
@@ -125,19 +128,21 @@ def _described(plan: Plan) -> str:
             text = text.replace(secret, "<secret>")
         return text
 
-    return dump_all(
-        {
+    def entry(stage: Stage, container: Container) -> Json:
+        described: Json = {
             "container": container.label,
-            "command": list(map(masked, container.command)),
+            "command": [masked(word) for word in container.command],
             "env": {name: masked(value) for name, value in container.variables.items()},
-            **({"dependsOn": stage.needs} if stage.needs else {}),
-            **({"role": container.role} if container.role != "main" else {}),
-            **({"workingDir": container.folder} if container.folder else {}),
         }
-        for stage in plan.stages
-        for pod in stage.pods
-        for container in pod
-    )
+        if stage.needs:
+            described["dependsOn"] = stage.needs
+        if container.role != "main":
+            described["role"] = container.role
+        if container.folder:
+            described["workingDir"] = container.folder
+        return described
+
+    return dump_all(entry(stage, container) for stage in plan.stages for pod in stage.pods for container in pod)
 
 
 def _say(line: str) -> None:

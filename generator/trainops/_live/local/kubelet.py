@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -16,12 +17,21 @@ from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import container_limits, container_requests
 
 LOOPBACK = "127.0.0.1"
-_FIELDS = {
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+_LOCAL_FIELDS = {
     "spec.nodeName": "localhost",
     "metadata.uid": "00000000-0000-0000-0000-000000000000",
-    **dict.fromkeys(("status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs"), LOOPBACK),
+    "status.podIP": LOOPBACK,
+    "status.podIPs": LOOPBACK,
+    "status.hostIP": LOOPBACK,
+    "status.hostIPs": LOOPBACK,
 }
-_KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
+_FIELD_DEFAULTS = {"spec.serviceAccountName": "default"}
+_DATA_KINDS = {"configMap": "ConfigMap", "secret": "Secret"}  # by the field that refers to one
+_PROJECTED_VOLUMES = ("configMap", "secret", "downwardAPI", "projected")
+_DEFAULT_MODE = 0o644
+
+Find = Callable[[Identity], Resource | None]
 
 
 class VolumeFile(NamedTuple):
@@ -31,106 +41,157 @@ class VolumeFile(NamedTuple):
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
     """`$(NAME)` is replaced if it is known, and `$$` is one `$`."""
-    return re.sub(r"\$\$|\$\(([^)]*)\)", lambda m: "$" if m[1] is None else variables.get(m[1], m[0]), text)
+
+    def replacement(match: re.Match[str]) -> str:
+        if match[0] == "$$":
+            return "$"
+        return variables.get(match[1], match[0])
+
+    return re.sub(r"\$\$|\$\(([^)]*)\)", replacement, text)
+
+
+def all_containers(spec: Json) -> list[Json]:
+    return [*list_at(spec, "initContainers"), *list_at(spec, "containers")]
 
 
 class Kubelet:
     """Serves one pod. `note` is told of whatever the cluster would have and this machine lacks."""
 
-    def __init__(self, pod: Json, find: Callable[[Identity], Resource | None], note: Callable[[str], None]) -> None:
-        self._pod, self._find, self._note = pod, find, note
+    def __init__(self, pod: Json, find: Find, note: Callable[[str], None]) -> None:
+        self._pod = pod
+        self._find = find
+        self._note = note
         self.secrets: set[str] = set()  # values that must not be printed
 
     def variables(self, container: Json, fixed: Mapping[str, str]) -> dict[str, str]:
         """In order, since one may refer to those before it. A name in `fixed` gets that value from the start."""
-        found: dict[str, str] = {}
-        for source in list_at(container, "envFrom"):
-            for field, kind in _KINDS.items():
-                if named := source.get(f"{field}Ref"):
-                    data = self._data(kind, named.get("name"), named, "its variables are not set; use --env")
-                    found |= {source.get("prefix", "") + key: self._text(kind, data[key]) for key in data}
-        found |= fixed
+        variables = self._env_from(container) | dict(fixed)
         for entry in list_at(container, "env"):
-            if entry["name"] in fixed:
+            name = entry["name"]
+            if name in fixed:
                 continue
             if "valueFrom" not in entry:
-                found[entry["name"]] = expand(entry.get("value", ""), found)
-            elif (value := self._value_from(entry["name"], entry["valueFrom"], container)) is not None:
-                found[entry["name"]] = value
-        if (index := dig(self._pod, "metadata", "annotations", "batch.kubernetes.io/job-completion-index")) is not None:
-            found.setdefault("JOB_COMPLETION_INDEX", index)
-        return found
+                variables[name] = expand(entry.get("value", ""), variables)
+                continue
+            value = self._value_from(name, entry["valueFrom"], container)
+            if value is not None:
+                variables[name] = value
+        index = dig(self._pod, "metadata", "annotations", COMPLETION_INDEX)
+        if index is not None:
+            variables.setdefault("JOB_COMPLETION_INDEX", index)
+        return variables
 
     def files(self, volume: Json) -> dict[str, VolumeFile] | None:
         """By path in the volume. None for a volume whose content does not come from the manifests."""
-        sources = list_at(volume, "projected", "sources") or [volume]
-        if not any(field in volume for field in (*_KINDS, "downwardAPI", "projected")):
+        if volume.keys().isdisjoint(_PROJECTED_VOLUMES):
             return None
-        mode = next((each["defaultMode"] for each in volume.values() if dig(each, "defaultMode") is not None), 0o644)
-        return {
-            path: VolumeFile(content, item.get("mode", mode))
-            for source in sources
-            for path, content, item in self._projection(source)
-        }
+        default_mode = _default_mode(volume)
+        files = {}
+        for source in list_at(volume, "projected", "sources") or [volume]:
+            for item, content in self._projected_items(source):
+                files[item.get("path", "")] = VolumeFile(content, item.get("mode", default_mode))
+        return files
 
-    def _projection(self, source: Json) -> Iterator[tuple[str, bytes, Json]]:
-        for field, kind in _KINDS.items():
-            if named := source.get(field):
-                name = named.get("name") or named.get("secretName")
-                data = self._data(kind, name, named, "its files are missing; use --mount")
-                for item in list_at(named, "items") or [{"key": key, "path": key} for key in data]:
-                    if item.get("key") in data:
-                        yield item.get("path", ""), data[item["key"]], item
+    def _env_from(self, container: Json) -> dict[str, str]:
+        variables = {}
+        for source in list_at(container, "envFrom"):
+            for field, kind in _DATA_KINDS.items():
+                reference = source.get(f"{field}Ref")
+                if not reference:
+                    continue
+                for key, value in self._data(kind, reference, "its variables are not set; use --env").items():
+                    variables[source.get("prefix", "") + key] = self._text(kind, value)
+        return variables
+
+    def _projected_items(self, source: Json) -> Iterator[tuple[Json, bytes]]:
+        for field, kind in _DATA_KINDS.items():
+            reference = source.get(field)
+            if not reference:
+                continue
+            data = self._data(kind, reference, "its files are missing; use --mount")
+            items = list_at(reference, "items") or [{"key": key, "path": key} for key in data]
+            for item in items:
+                if item.get("key") in data:
+                    yield item, data[item["key"]]
         for item in list_at(source, "downwardAPI", "items"):
-            yield item.get("path", ""), (self._value_from(item.get("path", ""), item, {}) or "").encode(), item
+            value = self._value_from(item.get("path", ""), item, {}) or ""
+            yield item, value.encode()
 
     def _value_from(self, name: str, source: Json, container: Json) -> str | None:
         if "fieldRef" in source:
             return self._field(source["fieldRef"].get("fieldPath", ""))
         if "resourceFieldRef" in source:
             return self._resource(source["resourceFieldRef"], container)
-        for field, kind in _KINDS.items():
-            if named := source.get(f"{field}KeyRef"):
-                value = self._data(kind, named.get("name"), named, f"set {name} with --env").get(named.get("key"))
-                return None if value is None else self._text(kind, value)
+        for field, kind in _DATA_KINDS.items():
+            reference = source.get(f"{field}KeyRef")
+            if not reference:
+                continue
+            data = self._data(kind, reference, f"set {name} with --env")
+            if reference.get("key") not in data:
+                return None
+            return self._text(kind, data[reference["key"]])
         self._note(f"{name} comes from a source that only a cluster has; set it with --env")
         return None
 
     def _field(self, path: str) -> str:
-        if keyed := re.fullmatch(r"metadata\.(labels|annotations)\['(.*)'\]", path):
-            return f"{map_at(self._pod, 'metadata', keyed[1]).get(keyed[2], '')}"
-        value = _FIELDS.get(path) or dig(self._pod, *path.split("."))
+        subscript = re.fullmatch(r"metadata\.(labels|annotations)\['(.*)'\]", path)
+        if subscript:
+            field, key = subscript.groups()
+            return str(map_at(self._pod, "metadata", field).get(key, ""))
+        value = _LOCAL_FIELDS.get(path) or dig(self._pod, *path.split("."))
         if isinstance(value, dict):
-            import json
-
             return "\n".join(f"{key}={json.dumps(item)}" for key, item in sorted(value.items()))
-        return f"{value or ('default' if path == 'spec.serviceAccountName' else '')}"
+        return str(value or _FIELD_DEFAULTS.get(path, ""))
 
     def _resource(self, reference: Json, container: Json) -> str:
-        others = (*list_at(self._pod, "spec", "initContainers"), *list_at(self._pod, "spec", "containers"))
-        container = next((each for each in others if each["name"] == reference.get("containerName")), container)
-        side, _, name = reference.get("resource", "").partition(".")
-        amount = (container_limits if side == "limits" else container_requests)(container).get(name, 0)
-        if side == "limits" and not amount:  # without a limit it is what the node has
-            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            amount = {"cpu": os.cpu_count() or 1, "memory": memory}.get(name, 0) * ONE
-        return f"{-(-amount // (nanos(reference.get('divisor')) or ONE))}"
+        for other in all_containers(self._pod["spec"]):
+            if other["name"] == reference.get("containerName"):
+                container = other
+                break
+        field, _, name = reference.get("resource", "").partition(".")
+        if field == "limits":
+            amount = container_limits(container).get(name) or _host_capacity(name)
+        else:
+            amount = container_requests(container).get(name, 0)
+        divisor = nanos(reference.get("divisor")) or ONE
+        return str((amount + divisor - 1) // divisor)  # the kubelet rounds up
 
-    def _data(self, kind: str, name: str | None, reference: Json, remedy: str) -> dict[str, bytes]:
-        found = self._find(Identity("", kind, self._pod["metadata"].get("namespace", ""), name or ""))
-        if found is None:
+    def _data(self, kind: str, reference: Json, remedy: str) -> dict[str, bytes]:
+        name = reference.get("name") or reference.get("secretName")
+        namespace = self._pod["metadata"].get("namespace", "")
+        holder = self._find(Identity("", kind, namespace, name or ""))
+        if holder is None:
             if not reference.get("optional"):
                 self._note(f"{kind} `{name}` is not among the manifests: {remedy}")
             return {}
-        encoded, plain = ("data", "stringData") if kind == "Secret" else ("binaryData", "data")
+        encoded, plain = "binaryData", "data"
+        if kind == "Secret":
+            encoded, plain = "data", "stringData"
         try:
-            data = {key: base64.b64decode(value or "") for key, value in map_at(found.body, encoded).items()}
+            data = {key: base64.b64decode(value or "") for key, value in map_at(holder.body, encoded).items()}
         except binascii.Error:
             raise UsageError(f"the `{encoded}` of {kind} `{name}` is not base64; see `trainops validate`") from None
-        return data | {key: (value or "").encode() for key, value in map_at(found.body, plain).items()}
+        return data | {key: (value or "").encode() for key, value in map_at(holder.body, plain).items()}
 
     def _text(self, kind: str, value: bytes) -> str:
-        text = value.decode(errors="surrogateescape")
+        text = os.fsdecode(value)
         if kind == "Secret" and text:
             self.secrets.add(text)
         return text
+
+
+def _default_mode(volume: Json) -> int:
+    for field in _PROJECTED_VOLUMES:
+        mode = dig(volume, field, "defaultMode")
+        if mode is not None:
+            return int(mode)
+    return _DEFAULT_MODE
+
+
+def _host_capacity(resource: str) -> int:
+    """A container without a limit is told what its node has."""
+    if resource == "cpu":
+        return (os.cpu_count() or 1) * ONE
+    if resource == "memory":
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * ONE
+    return 0

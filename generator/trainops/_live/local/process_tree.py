@@ -13,19 +13,22 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _STATE, _PARENT, _THREADS = 0, 1, 17  # in /proc/PID/stat, after the name
 
 
-class Family:
+class ProcessTree:
     """The descendants of this process, less the children that it had before."""
 
     def __init__(self) -> None:
-        self._strangers = {pid for pid, parent in _parents().items() if parent == os.getpid()}
+        self._earlier_children = {pid for pid, parent in _parents().items() if parent == os.getpid()}
         self._known: set[int] = set()
 
     def living(self) -> set[int]:
-        """Once seen, a process is remembered while it lives: only on Linux does an orphan stay in the family."""
+        """Once seen, a process is remembered while it lives: only on Linux does an orphan stay in the tree."""
         parents = _parents()
         found = (self._known & parents.keys()) | {os.getpid()}
-        while more := {pid for pid, parent in parents.items() if parent in found} - found - self._strangers:
-            found |= more
+        while True:
+            children = {pid for pid, parent in parents.items() if parent in found} - self._earlier_children
+            if children <= found:
+                break
+            found |= children
         self._known = found - {os.getpid()}
         return self._known
 
@@ -52,16 +55,29 @@ def adopting_orphans() -> Iterator[Callable[[], object] | None]:
 
 
 def _parents() -> dict[int, int]:
-    """Of every process that has not ended."""
-    if not os.path.exists("/proc/self/stat"):
-        with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=subprocess.PIPE, text=True) as ps:
-            rows = [line.split() for line in ps.communicate()[0].splitlines()]
-        return {int(pid): int(parent) for pid, parent, state in rows if state[0] != "Z" and int(pid) != ps.pid}
-    found = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+    """The parent of every process that has not ended."""
+    if os.path.exists("/proc/self/stat"):
+        return _parents_from_proc()
+    return _parents_from_ps()
+
+
+def _parents_from_proc() -> dict[int, int]:
+    parents = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].split()
             # A process shows as a zombie once its first thread has ended, though others may still run.
             if fields[_STATE] != b"Z" or int(fields[_THREADS]) > 1:
-                found[int(name)] = int(fields[_PARENT])
-    return found
+                parents[int(pid)] = int(fields[_PARENT])
+    return parents
+
+
+def _parents_from_ps() -> dict[int, int]:
+    with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=subprocess.PIPE, text=True) as ps:
+        output, _ = ps.communicate()
+    parents = {}
+    for line in output.splitlines():
+        pid, parent, state = line.split()
+        if not state.startswith("Z") and int(pid) != ps.pid:
+            parents[int(pid)] = int(parent)
+    return parents

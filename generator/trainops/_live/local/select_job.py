@@ -26,20 +26,21 @@ def written_name(job: Resource) -> str:
 
 
 def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overlays: Sequence[str]) -> FindingCollector:
-    """The job alone, judged against its cluster. Of several clusters that have its overlay, the first is taken."""
+    """The job alone, checked against its cluster. Of several clusters that have its overlay, the first is taken."""
     destinations = select_destinations(workspace, clusters, overlays)
-    composed = {
-        destination: workspace.composed(destination).composition
-        for destination in (workspace.overlays if destinations is None else destinations)
-    }
-    jobs = [(destination, each) for destination, found in composed.items() for each in _jobs(found.resources)]
+    if destinations is None:
+        destinations = tuple(workspace.overlays)
+    composed = {destination: workspace.composed(destination).composition for destination in destinations}
+    jobs = [(destination, job) for destination, overlay in composed.items() for job in _jobs(overlay.resources)]
     named = [(destination, job) for destination, job in jobs if name in (job.name, written_name(job))]
     if not named:
         # It may lie in an overlay that cannot be read.
-        if broken := [each for found in composed.values() if found.failed for each in found.findings]:
-            raise InputError(*broken)
+        errors = [finding for overlay in composed.values() if overlay.failed for finding in overlay.findings]
+        if errors:
+            raise InputError(*errors)
         raise _unknown(name, [job for _, job in jobs])
-    if len(owners := sorted({destination.overlay for destination, _ in named})) > 1:
+    owners = sorted({destination.overlay for destination, _ in named})
+    if len(owners) > 1:
         raise UsageError(f"several overlays have a TrainJob `{name}`; choose with --overlay: {listed(owners, 10)}")
     destination, job = named[0]
     return check_standalone(Loaded([job], [], []), workspace.clusters[destination.cluster], lender=workspace)
@@ -49,30 +50,38 @@ def workload_of(collector: FindingCollector, name: str | None) -> tuple[Workload
     """The job's prediction, or else the errors that keep Trainer from building it."""
     jobs = _jobs(collector.view.resources)
     chosen = [job for job in jobs if name in (None, job.name, written_name(job))]
-    if not chosen and (unread := [each for each in collector.findings if _is_of_no_object(each)]):
-        return None, unread
+    file_errors = [finding for finding in collector.findings if _is_file_error(finding)]
+    if not chosen and file_errors:
+        return None, file_errors
     if not jobs:
         raise UsageError("these files hold no TrainJob; a v1 job can be converted with `trainops migrate` first")
     if not chosen:
         raise _unknown(f"{name}", jobs)
     if len(chosen) > 1:
-        raise UsageError(f"these files hold several TrainJobs; choose with --job: {listed(j.name for j in chosen)}")
+        names = listed(job.name for job in chosen)
+        raise UsageError(f"these files hold several TrainJobs; choose with --job: {names}")
     collector.view.resources = chosen  # what is wrong with the others is no obstacle
-    if obstacles := rendered(collector)[1]:
+    _, obstacles = rendered(collector)
+    if obstacles:
         return None, obstacles
-    workload = next(each for each in collector.workloads if each.owner is chosen[0])
-    policy = map_at(workload.runtime.spec if workload.runtime else {}, "mlPolicy")
-    if framework := next((title for key, title in _FRAMEWORKS.items() if key in policy), None):
-        remedy = "`trainops render` shows its pods"
-        raise UsageError(f"`run` serves torch and plain runtimes, and this job's runtime is for {framework}; {remedy}")
+    workload = next(workload for workload in collector.workloads if workload.owner is chosen[0])
+    if workload.runtime:
+        _require_torch_or_plain(workload.runtime)
     return workload, []
 
 
+def _require_torch_or_plain(runtime: Resource) -> None:
+    for policy, framework in _FRAMEWORKS.items():
+        if policy in map_at(runtime.spec, "mlPolicy"):
+            problem = f"`run` serves torch and plain runtimes, and this job's runtime is for {framework}"
+            raise UsageError(f"{problem}; `trainops render` shows its pods")
+
+
 def _jobs(resources: Sequence[Resource]) -> list[Resource]:
-    return [each for each in resources if each.group_kind == TRAIN_JOB]
+    return [resource for resource in resources if resource.group_kind == TRAIN_JOB]
 
 
-def _is_of_no_object(finding: Finding) -> bool:
+def _is_file_error(finding: Finding) -> bool:
     return finding.severity == "error" and finding.affected[0].object is None
 
 

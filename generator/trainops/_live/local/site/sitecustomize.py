@@ -44,15 +44,19 @@ class _WatchForTorch:
     done = False
 
     def find_spec(self, *_: Any) -> None:
-        if not self.done and (store := getattr(sys.modules.get("torch._C._distributed_c10d"), "TCPStore", None)):
+        if self.done:
+            return
+        store = getattr(sys.modules.get("torch._C._distributed_c10d"), "TCPStore", None)
+        if store:
             self.done = True
             _confine(store)
 
 
-def _run_the_one_that_this_hides() -> None:
+def _run_shadowed_sitecustomize() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     elsewhere = [folder for folder in sys.path if os.path.abspath(folder) != here]
-    if (spec := importlib.machinery.PathFinder.find_spec("sitecustomize", elsewhere)) and spec.loader:
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", elsewhere)
+    if spec and spec.loader:
         sys.modules["sitecustomize"] = module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
 
@@ -63,4 +67,4 @@ if __name__ == "sitecustomize":
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.write_through:
             stream.reconfigure(line_buffering=True, write_through=False)
-    _run_the_one_that_this_hides()
+    _run_shadowed_sitecustomize()
