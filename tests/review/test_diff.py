@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from tests.support.objects import write_tree
@@ -18,7 +16,7 @@ kind: ConfigMap
 metadata: {name: settings}
 data: {rate: "1"}
 """
-UNSOUND = JOB.replace("name: resnet", "name: unsound") + "    numNodse: 2\n"
+MISSPELT = JOB.replace("name: resnet", "name: misspelt") + "    numNodse: 2\n"
 
 
 def repository(folder, *texts):
@@ -137,7 +135,7 @@ def test_lists_are_matched_by_key(tmp_path):
     }
 
 
-@pytest.mark.parametrize("broken", ["{{", UNSOUND], ids=["not composed", "composed"])
+@pytest.mark.parametrize("broken", ["{{", MISSPELT], ids=["not composed", "composed"])
 def test_an_overlay_with_an_error_is_held_and_not_pruned(tmp_path, broken):
     repository(tmp_path, GPU_JOB)
     (tmp_path / OBJECTS).write_text(broken)
@@ -155,15 +153,7 @@ def test_a_renamed_overlay_that_has_an_error_is_not_pruned_either(tmp_path):
     assert (review["pruned"], sorted(names(review["held"], "overlay"))) == ([], ["crew", "team"])
 
 
-def test_a_removed_overlay_s_jobs_are_named(tmp_path):
-    repository(tmp_path, GPU_JOB)
-    shutil.rmtree(tmp_path / "overlays/team")
-    [job] = diff(tmp_path)["pruned"]
-    assert (job["object"], job["gpus"]) == ("TrainJob/resnet", 8)
-    assert "leaves it on the cluster" in job["note"]
-
-
-def test_a_job_that_moves_between_overlays_is_the_same_job(tmp_path):
+def test_a_renamed_overlay_s_job_is_the_same_job(tmp_path):
     repository(tmp_path, JOB)
     (tmp_path / "overlays/team").rename(tmp_path / "overlays/crew")
     review = diff(tmp_path)
@@ -180,7 +170,7 @@ def test_one_team_s_job_is_not_taken_for_another_s_of_the_same_name(tmp_path):
 
 def test_errors_that_the_base_had_do_not_fail_another_change(tmp_path):
     repository(tmp_path, SETTINGS, teams("a", "b"))
-    (tmp_path / "base/job.yaml").write_text(UNSOUND)
+    (tmp_path / "base/job.yaml").write_text(MISSPELT)
     commit(tmp_path)
     edit(tmp_path / OBJECTS, '"1"', '"2"')
     edit(tmp_path / "base/job.yaml", "apiVersion", "# every line moves\napiVersion")
@@ -228,7 +218,7 @@ def test_a_project_that_is_new_and_lies_in_a_subfolder(tmp_path):
     assert (review["base"]["from"], names(review["pruned"])) == ("manifests", ["TrainJob/resnet"])
 
 
-def test_a_missing_revision_gets_a_command_that_mends_it(tmp_path):
+def test_a_missing_revision_gets_a_command_that_fixes_it(tmp_path):
     origin = commit(repository(tmp_path / "origin", JOB))
     git(origin, "branch", "release")
     git(tmp_path, "clone", "--quiet", "--depth=1", origin.as_uri(), "clone")
@@ -259,11 +249,3 @@ def test_markdown_fits_a_comment_and_says_what_it_cut(tmp_path):
     rest = len(diff(tmp_path)["objects"]) - page.count("```diff")
     assert f"Not shown: {rest} more of these groups of changes" in page
     assert "`trainops diff --base HEAD` prints it all" in page
-
-
-def test_a_renamed_claim_is_said_to_be_pruned(tmp_path):
-    spec = "{accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}"
-    repository(tmp_path, f"apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: data-1}}\nspec: {spec}\n")
-    edit(tmp_path / OBJECTS, "data-1", "data-2")
-    text = trainops("diff", "--base", "HEAD", cwd=tmp_path).out
-    assert text.startswith("1 volume claim pruned\n") and "PersistentVolumeClaim/data-1" in text

@@ -25,3 +25,8 @@ def annotation_items(resource: Resource, annotation: str) -> list[str]:
 def is_skipped(resource: Resource) -> bool:
     """Whether Argo CD neither applies nor prunes the object, for as long as it is in Git."""
     return "Skip" in annotation_items(resource, HOOK)
+
+
+def is_recreated_by_sync(resource: Resource) -> bool:
+    """Whether Argo CD applies the object by deleting it and creating it again."""
+    return {"Force=true", "Replace=true"} <= set(annotation_items(resource, SYNC_OPTIONS))

@@ -6,8 +6,9 @@ import json
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from trainops._documents.paths import Json, map_at, without
+from trainops._documents.paths import Json, without
 from trainops._documents.resources import Identity, Resource
+from trainops._k8s.argocd import is_recreated_by_sync, is_skipped
 from trainops._output.committed import StoredOutput, objects_of_bytes, stored_paths
 from trainops._output.manifests import with_wave
 from trainops._output.names import argocd_file
@@ -39,17 +40,24 @@ def compare_overlay(earlier_releases: Mapping[str, Releases], checked: CheckedOv
     arrived = {identity: earlier for identity, earlier in elsewhere.items() if earlier}
     change = compare_objects(destination, old, new, arrived)
     change.refused = {Place(destination, identity): faults[0].message for identity, faults in checked.refused.items()}
+    change.recreated = _recreated_by_sync(change, checked)
     JobComparison(change, checked, past, old, arrived).run()
     return change
+
+
+def _recreated_by_sync(change: OverlayChange, checked: CheckedOverlay) -> list[Place]:
+    edited = {edit.place.identity: edit.place for edit in change.edits if edit.place not in change.replaced}
+    return [
+        edited[current.identity]
+        for current in checked.written
+        if current.identity in edited and is_recreated_by_sync(current) and not is_skipped(current)
+    ]
 
 
 def compare_removed_overlay(past: Past, paths: Iterable[str]) -> OverlayChange:
     """An overlay that is gone, or no longer on its cluster."""
     old = objects_at(past.base, paths)
-    applications = [earlier for earlier in old.values() if earlier.group_kind == ("argoproj.io", "Application")]
-    abandons = any(not map_at(application.body, "metadata").get("finalizers") for application in applications)
-    note = "its Application goes too, and leaves it on the cluster: delete it there" if abandons else ""
-    jobs = [past.job(identity, past.workload(earlier))._replace(note=note) for identity, earlier in old.items()]
+    jobs = [past.job(identity, past.workload(earlier)) for identity, earlier in old.items()]
     change = compare_objects(past.destination, old, {}, {})
     change.removed_jobs = [job for job in jobs if is_job(job.place.identity)]
     change.gpus = gpus_by_queue(past.destination, jobs, ())

@@ -21,6 +21,7 @@ from trainops._project.model import Destination
 from trainops._report.report import group
 from trainops._review.base import Before
 from trainops._review.compare import bodies_in, compare_objects, compare_overlay, compare_removed_overlay, objects_at
+from trainops._review.departures import Departures
 from trainops._review.gather import gather
 from trainops._review.introduced import introduced
 from trainops._review.model import OverlayChange, Review
@@ -56,7 +57,7 @@ def diff(
 
         findings = group(introduced(result, changes, before, jobs))
         review = Review(revision, files.commit, before.source, _upgrades(earlier_releases, releases), findings)
-        gather(review, changes, held)
+        gather(review, changes, held, Departures(workspace, _base(workspace), result.summaries))
     return review, workspace
 
 

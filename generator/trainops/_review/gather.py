@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from trainops._k8s.kinds import RUNTIMES
 from trainops._project.model import Destination
+from trainops._review.departures import Departures
 from trainops._review.fields import FieldChange
-from trainops._review.model import Edit, Held, Move, OverlayChange, Place, Review, Shared
+from trainops._review.model import Edit, Gpus, Held, Move, OverlayChange, Place, Review, Shared
 
 
-def gather(review: Review, changes: Mapping[Destination, OverlayChange], held: Mapping[Destination, str]) -> None:
+def gather(
+    review: Review,
+    changes: Mapping[Destination, OverlayChange],
+    held: Mapping[Destination, str],
+    departures: Departures,
+) -> None:
     """Adds to `review`. `held` has the destinations that `generate` will not write, with the reason."""
     review.moved = _moves(changes)
     moving = {move.place for move in review.moved} | {move.former_place for move in review.moved}
@@ -19,11 +25,18 @@ def gather(review: Review, changes: Mapping[Destination, OverlayChange], held: M
         review.refused |= change.refused
         review.effects |= change.effects
         review.kept += [place for place in change.kept if place.affected in newly_kept]
+        review.known_jobs |= {job.place: job for job in change.removed_jobs}
         if destination not in held:
             _add_written(review, change, moving)
     for destination, reason in held.items():
-        _add_held(review, destination, reason, changes[destination], moving)
-    review.gpus.sort()
+        change = changes[destination]
+        leaving = [job for job in change.removed_jobs if job.place not in moving]
+        would_prune = [job for job in leaving if departures.fate_of_removed(job.place).is_deleted]
+        review.held.append(Held(destination, reason, change.started, would_prune))
+        review.gpus += [gpus._replace(after=gpus.before) for gpus in change.gpus if gpus.before]
+    _carry_moved_jobs(review)
+    departures.classify(review)
+    review.gpus = _with_jobs_left_behind(review)
     review.objects = _shared(edit for change in changes.values() for edit in change.edits)
     review.pods = _shared(edit for change in changes.values() for edit in change.pod_edits)
 
@@ -44,20 +57,26 @@ def _moves(changes: Mapping[Destination, OverlayChange]) -> list[Move]:
 
 
 def _add_written(review: Review, change: OverlayChange, moving: set[Place]) -> None:
-    removed = [place for place in change.removed if place not in moving]
-    review.removed += removed
-    review.removed_runtimes += [place for place in removed if place.identity.group_kind in RUNTIMES]
+    review.removed += [place for place in change.removed if place not in moving]
     review.added += [place for place in change.added if place not in moving]
     review.replaced |= {new: old for new, old in change.replaced.items() if old not in moving}
     review.started += change.started
-    review.pruned += [job for job in change.removed_jobs if job.place not in moving]
+    review.recreated |= dict.fromkeys(change.recreated, "it is edited, and has `Force=true,Replace=true`")
     review.gpus += change.gpus
 
 
-def _add_held(review: Review, destination: Destination, reason: str, change: OverlayChange, moving: set[Place]) -> None:
-    would_prune = [job for job in change.removed_jobs if job.place not in moving]
-    review.held.append(Held(destination, reason, change.started, would_prune))
-    review.gpus += [gpus._replace(after=gpus.before) for gpus in change.gpus if gpus.before]
+def _carry_moved_jobs(review: Review) -> None:
+    for move in review.moved:
+        if move.former_place in review.known_jobs:
+            review.known_jobs[move.place] = review.known_jobs[move.former_place]._replace(place=move.place)
+
+
+def _with_jobs_left_behind(review: Review) -> list[Gpus]:
+    """A job that leaves Git and runs on frees no GPUs."""
+    in_use = Counter[tuple[Destination, str]]()
+    for job in review.jobs_among(review.left_behind):
+        in_use[job.place.destination, job.queue] += job.gpus or 0
+    return sorted(gpus._replace(after=gpus.after + in_use[gpus.destination, gpus.queue]) for gpus in review.gpus)
 
 
 def _shared(edits: Iterable[Edit]) -> list[Shared]:

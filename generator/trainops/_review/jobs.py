@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
-from trainops._k8s.argocd import SYNC_OPTIONS, annotation_items
+from trainops._k8s.argocd import is_skipped
 from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
 from trainops._pipeline.base_revision import ran_at_base
 from trainops._pipeline.check_overlay import CheckedOverlay
@@ -20,8 +20,6 @@ from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
 from trainops._review.model import Edit, Effect, Gpus, Job, OverlayChange, Place
 from trainops._review.past import Past
-
-_GUARDS = {"Prune=false": "`Prune=false` leaves it on the cluster", "Prune=confirm": "the sync waits for approval"}
 
 
 def is_job(identity: Identity) -> bool:
@@ -75,7 +73,7 @@ class JobComparison:
         job = self._past.job(current.identity, now)
         self._after.append(job)
         replaced = self._change.replaced.get(job.place)
-        if is_job(current.identity):
+        if is_job(current.identity) and not is_skipped(current):
             self._change.started.append(job._replace(note=_start_note(current, replaced)))
         if replaced:
             then = self._past.workload(renamed(self._old[replaced.identity], current.name))
@@ -97,7 +95,7 @@ class JobComparison:
         self._add_pod_edits(job.place, then, now)
 
     def _add_removed(self, earlier: Resource) -> None:
-        job = self._past.job(earlier.identity, self._past.workload(earlier))._replace(note=_prune_note(earlier))
+        job = self._past.job(earlier.identity, self._past.workload(earlier))
         self._before.append(job)
         if is_job(earlier.identity):
             self._change.removed_jobs.append(job)
@@ -151,10 +149,6 @@ def _start_note(job: Resource, replaced: Place | None) -> str:
     if job.spec.get("suspend") is True:
         notes.append("suspended")
     return ", ".join(notes)
-
-
-def _prune_note(job: Resource) -> str:
-    return next((_GUARDS[option] for option in annotation_items(job, SYNC_OPTIONS) if option in _GUARDS), "")
 
 
 def _pod_differences(then: Workload, now: Workload) -> Iterator[FieldChange]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
 from trainops._documents.paths import Json
 from trainops._report.json_format import finding_json
@@ -10,11 +11,16 @@ from trainops._review.model import Gpus, Held, Job, Place, Review, Shared
 
 
 def review_json(review: Review) -> str:
+    # A job that is created again is both pruned and started, for a script that knows only those two keys.
+    restarted = review.jobs_among(review.recreated)
     document = {
         "version": 1,
         "base": {"revision": review.revision, "commit": review.commit, "from": review.before},
-        "started": list(map(_job, review.started)),
-        "pruned": list(map(_job, review.pruned)),
+        "started": list(map(_job, review.started + restarted)),
+        "pruned": list(map(_job, review.jobs_among(review.deleted) + restarted)),
+        "prunedObjects": _with_notes(review.deleted),
+        "leftBehind": _with_notes(review.left_behind),
+        "recreated": _with_notes(review.recreated),
         "refused": [place_json(place) | {"reason": reason} for place, reason in review.refused.items()],
         "kept": list(map(place_json, review.kept)),
         "held": list(map(_held, review.held)),
@@ -44,6 +50,10 @@ def place_json(place: Place) -> Json:
 
 def _job(job: Job) -> Json:
     return place_json(job.place) | {"queue": job.queue or None, "gpus": job.gpus, "note": job.note or None}
+
+
+def _with_notes(notes: Mapping[Place, str]) -> list[Json]:
+    return [place_json(place) | {"note": note or None} for place, note in notes.items()]
 
 
 def _held(held: Held) -> Json:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from trainops._documents.resources import Identity
 from trainops._findings import Affected, Finding
+from trainops._k8s.kinds import JOB_KINDS, RUNTIMES
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange
 
@@ -64,6 +66,7 @@ class OverlayChange:
     pod_edits: list[Edit] = field(default_factory=list)
     started: list[Job] = field(default_factory=list)
     removed_jobs: list[Job] = field(default_factory=list)
+    recreated: list[Place] = field(default_factory=list)  # edited, and synced by deleting them
     refused: dict[Place, str] = field(default_factory=dict)
     kept: list[Place] = field(default_factory=list)
     effects: dict[Place, Effect] = field(default_factory=dict)
@@ -103,19 +106,33 @@ class Review:
     releases: dict[str, tuple[str, str]]  # of the clusters whose releases change: before and after
     findings: tuple[Finding, ...]  # those that the change introduces
     started: list[Job] = field(default_factory=list)
-    pruned: list[Job] = field(default_factory=list)
+    # What Argo CD does with the objects that leave their overlay, each with a note.
+    deleted: dict[Place, str] = field(default_factory=dict)
+    left_behind: dict[Place, str] = field(default_factory=dict)
+    recreated: dict[Place, str] = field(default_factory=dict)
+    known_jobs: dict[Place, Job] = field(default_factory=dict)  # the queues and GPUs of jobs among those
     refused: dict[Place, str] = field(default_factory=dict)
     kept: list[Place] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
     gpus: list[Gpus] = field(default_factory=list)
     effects: dict[Place, Effect] = field(default_factory=dict)
-    removed_runtimes: list[Place] = field(default_factory=list)
     added: list[Place] = field(default_factory=list)
     removed: list[Place] = field(default_factory=list)
     replaced: dict[Place, Place] = field(default_factory=dict)
     moved: list[Move] = field(default_factory=list)
     objects: list[Shared] = field(default_factory=list)
     pods: list[Shared] = field(default_factory=list)
+
+    def jobs_among(self, notes: Mapping[Place, str]) -> list[Job]:
+        return [
+            self.known_jobs.get(place, Job(place, queue="", gpus=None))._replace(note=note)
+            for place, note in notes.items()
+            if place.identity.group_kind in JOB_KINDS
+        ]
+
+    @property
+    def removed_runtimes(self) -> list[Place]:
+        return [place for place in self.deleted if place.identity.group_kind in RUNTIMES]
 
     @property
     def fails(self) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from trainops._findings import Finding
+from trainops._k8s.kinds import JOB_KINDS, RUNTIMES, GroupKind
+from trainops._output.argocd.data_guards import CLAIM, NAMESPACE
 from trainops._review.blocks import diff_lines
 from trainops._review.model import Effect, Gpus, Job, Place, Review, Shared
 from trainops._text import counted, listed
@@ -16,6 +18,16 @@ _BEFORE = {
     "sources": ", which has no generated files, so its sources were composed",
     "nothing": ", which has no generated files and no project that can be read",
 }
+_RECREATED = "A job starts again from the beginning, and a claim loses its data."
+_NAMESPACE_GONE = "All that is in them goes too, whoever made it."
+_CLAIM_GONE = "Their data goes with them, unless their volumes are retained."
+_RUNTIME_GONE = (
+    "Notebooks and pipelines may still name them, and Trainer refuses updates to a job whose runtime is gone."
+)
+_LEFT_BEHIND = "They leave Git, but nothing deletes them, and a job runs on. Delete them when you no longer need them."
+_KEPT = "The cluster would refuse their edits, so they stay as they were generated."
+_TAKEN_OVER = "Their new Application takes them over as they are. Nothing restarts."
+_PODS = "As a new job would get them. Trainer does not change the pods of a job that is running."
 _EFFECTS: dict[Effect, tuple[str, str]] = {
     "stranded": (
         "Jobs that a runtime's edit would strand",
@@ -58,11 +70,17 @@ def headline(review: Review) -> str:
     errors = sum(finding.severity == "error" for finding in review.findings)
     counts = (
         (len(review.refused), "update", "refused"),
-        (len(review.pruned), "job", "pruned"),
+        (len(_of_kinds(review.deleted, JOB_KINDS)), "job", "pruned"),
+        (len(_of_kinds(review.recreated, JOB_KINDS)), "job", "restarted"),
         (sum(effect == "stranded" for effect in review.effects.values()), "job", "at risk of being stranded"),
         (len(review.started), "job", "started"),
         (len(review.removed_runtimes), "runtime", "removed"),
-        (len(_removed_claims(review)), "volume claim", "pruned"),
+        (len(_of_kinds(review.deleted, [CLAIM])), "volume claim", "pruned"),
+        (len(_of_kinds(review.recreated, [CLAIM])), "volume claim", "recreated"),
+        (len(_of_kinds(review.deleted, [NAMESPACE])), "Namespace", "pruned"),
+        (len(_of_kinds(review.recreated, [NAMESPACE])), "Namespace", "recreated"),
+        (len(_of_kinds(review.left_behind, JOB_KINDS)), "job", "left on the cluster"),
+        (len(_of_kinds(review.left_behind, [CLAIM])), "volume claim", "left on the cluster"),
         (errors, "new error", ""),
         (len(review.findings) - errors, "new warning", ""),
     )
@@ -81,32 +99,26 @@ def basis(review: Review) -> str:
 def sections(review: Review) -> list[Section]:
     """Those that have something to say, the gravest first."""
     refused = [f"{_place(place)}: {reason}" for place, reason in review.refused.items()]
-    gone = "Notebooks and pipelines may still name them, and Trainer refuses updates to a job whose runtime is gone."
-    data = "Their data goes with them, unless their volumes are retained."
-    kept = "The cluster would refuse their edits, so they stay as they were generated."
     releases = [f"`{name}`: from {old} to {new}" for name, (old, new) in review.releases.items()]
-    moved = [f"{_place(place)}, from `{source.overlay}`" for place, source in review.moved]
-    race = "Argo CD may prune one from its old Application before the new one takes it over."
-    pods = "As a new job would get them. Trainer does not change the pods of a job that is running."
     errors_first = sorted(review.findings, key=lambda finding: finding.severity)
     everything = (
         Section("Updates that the cluster will refuse", "error", items=refused),
-        Section("Jobs that are pruned, and may be running", "warning", items=list(map(_job, review.pruned))),
-        Section("Volume claims that are pruned", "warning", data, _collapsed(_removed_claims(review))),
+        *_deletions(review),
         _runtime_edits(review, "stranded", "warning"),
         Section("Jobs that start", "good", items=list(map(_job, review.started))),
-        Section("Runtimes that are removed", "warning", gone, _collapsed(review.removed_runtimes)),
+        Section("Runtimes that are removed", "warning", _RUNTIME_GONE, _collapsed(review.removed_runtimes)),
+        Section("Objects that stay on the cluster", "warning", _LEFT_BEHIND, _with_notes(review.left_behind)),
         Section("Overlays that keep their previous files", "warning", items=list(_held(review))),
         Section("GPUs", remark="If all jobs ran at once.", table=_gpus(review)),
         Section("Findings that this change introduces", findings=errors_first),
-        Section("Jobs that are kept", remark=kept, items=_collapsed(review.kept)),
+        Section("Jobs that are kept", remark=_KEPT, items=_collapsed(review.kept)),
         _runtime_edits(review, "on-resume", "warning"),
         _runtime_edits(review, "snapshot", "bold"),
         Section("Clusters whose releases change", items=releases),
-        Section("Objects that move between overlays", "warning", race, moved),
+        Section("Objects that move between overlays", remark=_TAKEN_OVER, items=_with_notes(_safe_moves(review))),
         Section("Objects that are added or removed", items=list(_added_and_removed(review))),
         Section("Changes to objects", blocks=list(map(_block, review.objects))),
-        Section("Changes to predicted pods", remark=pods, blocks=list(map(_block, review.pods))),
+        Section("Changes to predicted pods", remark=_PODS, blocks=list(map(_block, review.pods))),
     )
     return [section for section in everything if not section.is_empty]
 
@@ -118,8 +130,33 @@ def _runtime_edits(review: Review, effect: Effect, tone: str) -> Section:
     )
 
 
-def _removed_claims(review: Review) -> list[Place]:
-    return [place for place in review.removed if place.identity.group_kind == ("", "PersistentVolumeClaim")]
+def _deletions(review: Review) -> Iterator[Section]:
+    jobs = list(map(_job, review.jobs_among(review.deleted)))
+    namespaces = _with_notes(_of_kinds(review.deleted, [NAMESPACE]))
+    claims = _with_notes(_of_kinds(review.deleted, [CLAIM]))
+    yield Section("Jobs that are pruned, and may be running", "warning", items=jobs)
+    yield Section("Objects that are deleted and created again", "warning", _RECREATED, _with_notes(review.recreated))
+    yield Section("Namespaces that are pruned", "warning", _NAMESPACE_GONE, namespaces)
+    yield Section("Volume claims that are pruned", "warning", _CLAIM_GONE, claims)
+
+
+def _of_kinds(notes: Mapping[Place, str], kinds: Collection[GroupKind]) -> dict[Place, str]:
+    return {place: note for place, note in notes.items() if place.identity.group_kind in kinds}
+
+
+def _safe_moves(review: Review) -> dict[Place, str]:
+    return {
+        move.place: f"from `{move.source.overlay}`"
+        for move in review.moved
+        if move.place not in review.recreated and move.former_place not in review.deleted
+    }
+
+
+def _with_notes(notes: Mapping[Place, str]) -> list[str]:
+    by_note: dict[str, list[Place]] = {}
+    for place, note in notes.items():
+        by_note.setdefault(note, []).append(place)
+    return [f"{line}: {note}" if note else line for note, places in by_note.items() for line in _collapsed(places)]
 
 
 def _place(place: Place) -> str:
@@ -195,11 +232,12 @@ def _gpu_numbers(queues: Sequence[Gpus]) -> tuple[str, str, str]:
 
 
 def _added_and_removed(review: Review) -> Iterator[str]:
-    """Jobs, and removed runtimes and claims, have sections of their own."""
-    told = {job.place for job in (*review.started, *review.pruned)} | {*review.replaced, *review.replaced.values()}
-    told.update(review.removed_runtimes, _removed_claims(review))
+    """Those that no graver section has told of."""
     jobs = {job.place for job in review.started}
-    yield from (f"removed {line}" for line in _collapsed(place for place in review.removed if place not in told))
+    told = {*jobs, *review.replaced, *review.replaced.values()}
+    told.update(_of_kinds(review.deleted, {*JOB_KINDS, *RUNTIMES, CLAIM, NAMESPACE}))
+    pruned = {place: note for place, note in review.deleted.items() if place not in told}
+    yield from (f"pruned {line}" for line in _with_notes(pruned))
     for new, old in review.replaced.items():
         if new not in jobs:
             yield f"added {_place(new)}, in place of `{old.identity.name}`"
