@@ -2,121 +2,81 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Resource
-from trainops._k8s.quantities import parse_quantity
+from trainops._predict.apiserver.defaults import set_defaults
+from trainops._predict.apiserver.encoding import RoundTrip
+from trainops._predict.apiserver.pod_plugins import admitted_pod
 from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.defaults import with_defaults
-from trainops._schema.nodes import Node
 
 NAME_LABEL = "kubernetes.io/metadata.name"
 
-_ASSIGNED = ("uid", "creationTimestamp", "resourceVersion", "generation", "managedFields")
-# The owner of a predicted object, and the label that names it.
+
+class _Owner(NamedTuple):
+    api_version: str
+    kind: str
+    name_label: str  # the label of the owned object that names it
+
+
 _OWNERS = {
-    "Pod": ("batch/v1", "Job", "batch.kubernetes.io/job-name"),
-    "Job": ("jobset.x-k8s.io/v1alpha2", "JobSet", "jobset.sigs.k8s.io/jobset-name"),
+    "Pod": _Owner("batch/v1", "Job", "batch.kubernetes.io/job-name"),
+    "Job": _Owner("jobset.x-k8s.io/v1alpha2", "JobSet", "jobset.sigs.k8s.io/jobset-name"),
 }
-# Go leaves an empty value out, unless it holds the field by pointer. Most flags and numbers it does, and few strings.
-_LEFT_OUT_IF_ZERO = {
-    "PodSpec": ("hostNetwork", "hostPID", "hostIPC"),
-    "Container": ("stdin", "stdinOnce", "tty"),
-    "ContainerPort": ("hostPort",),
-    "VolumeMount": ("readOnly",),
-    "PersistentVolumeClaimVolumeSource": ("readOnly",),
-    "NFSVolumeSource": ("readOnly",),
-    "Probe": ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"),
-    "DeploymentSpec": ("paused", "minReadySeconds"),
-    "StatefulSetSpec": ("minReadySeconds",),
-    "DaemonSetSpec": ("minReadySeconds",),
-    "ServiceSpec": ("publishNotReadyAddresses",),
-    "ServicePort": ("nodePort", "targetPort"),
-    "PriorityClass": ("globalDefault",),
-}
-_KEPT_IF_EMPTY = ("storageClassName", "volumeAttributesClassName", "apiGroup")
-_MOST_REMEMBERED = 4096
-_REMEMBERED_TYPES = ("PodSpec", "Container", "Volume")
-# Documents are never mutated, and a thousand teams' pods share parts with one runtime.
-_remembered: dict[tuple[int, int], tuple[Node, Json, Json]] = {}
+_ASSIGNED_BY_SERVER = ("uid", "creationTimestamp", "resourceVersion", "generation", "managedFields")
+_decoded = RoundTrip(drops_unknown=True, set_defaults=set_defaults)
 
 
 def shown(resource: Resource, namespace: str, context: AdmissionContext) -> Json:
+    """The value of `object` in a policy's expressions."""
     body = resource.body
     kind = context.schemas.kind(f"{body.get('apiVersion')}", resource.kind)
     if kind and kind.custom:
         body = with_defaults(kind, body)
     elif kind:
         body = _decoded(kind.root, body)
-        if (kind.group, kind.kind) == ("", "Pod"):
-            from trainops._predict.apiserver.pod_plugins import admitted_pod
-
+        if resource.group_kind == ("", "Pod"):
             body = admitted_pod(body, namespace, context)
     return body | {"metadata": shown_metadata(resource, namespace, context.predicted)}
 
 
 def shown_metadata(resource: Resource, namespace: str, predicted: bool = False) -> Json:
+    """`predicted` says that a controller will create the object, and so may give it an owner."""
     given = map_at(resource.body, "metadata")
     metadata = {key: value for key, value in given.items() if value and key != "namespace"}
     if namespace:
         metadata["namespace"] = namespace
     if "name" not in metadata and "generateName" in metadata:
         metadata["name"] = f"{resource.name[:58]}xxxxx"  # the server draws five characters
-    if (resource.group, resource.kind) == ("", "Namespace"):
-        metadata["labels"] = resource.labels | {NAME_LABEL: resource.name}
-    elif (resource.group, resource.kind) == ("batch", "Job") and not resource.labels:
-        # A Job without labels shares those of its pods.
-        template = map_at(resource.spec, "template", "metadata", "labels")
-        if template:
-            metadata["labels"] = template
-    if predicted and resource.kind in _OWNERS and "ownerReferences" not in metadata:
-        api_version, kind, label = _OWNERS[resource.kind]
-        if label in resource.labels:
-            owner = {"apiVersion": api_version, "kind": kind, "name": resource.labels[label]}
-            owner |= {"controller": True, "blockOwnerDeletion": True}
-            metadata["ownerReferences"] = [partly_known(owner, ("uid",), "metadata.ownerReferences[0]")]
-    return partly_known(metadata, (*_ASSIGNED, "ownerReferences") if predicted else _ASSIGNED, "metadata")
+    if labels := _labels(resource):
+        metadata["labels"] = labels
+    if not predicted:
+        return partly_known(metadata, _ASSIGNED_BY_SERVER, "metadata")
+    if reference := _owner_reference(resource):
+        metadata.setdefault("ownerReferences", [reference])
+    return partly_known(metadata, (*_ASSIGNED_BY_SERVER, "ownerReferences"), "metadata")
 
 
-def _decoded(node: Node, value: Any) -> Any:
-    """A value of a built-in kind, after its trip through a Go struct."""
-    if node.type == "quantity":
-        quantity = parse_quantity(value)
-        return value if quantity is None else str(quantity)
-    if isinstance(value, list) and node.items and not node.items.plain:
-        return [_decoded(node.items, item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if not node.fields:
-        values = node.values
-        return {key: _decoded(values, item) for key, item in value.items()} if values and not values.plain else value
-    if node.name not in _REMEMBERED_TYPES:
-        return _decoded_struct(node, value)
-    key = (id(node), id(value))
-    if key not in _remembered:
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        _remembered[key] = (node, value, _decoded_struct(node, value))  # holding them keeps their ids their own
-    return _remembered[key][2]
+def _labels(resource: Resource) -> Json:
+    if resource.group_kind == ("", "Namespace"):
+        return resource.labels | {NAME_LABEL: resource.name}
+    if resource.group_kind == ("batch", "Job") and not resource.labels:
+        return map_at(resource.spec, "template", "metadata", "labels")  # it shares those of its pods
+    return resource.labels
 
 
-def _decoded_struct(node: Node, value: Json) -> Json:
-    from trainops._predict.apiserver.defaults import fill_in
-
-    fields, struct = node.fields, {}
-    for key, item in value.items():
-        field = fields.get(key)
-        if field is not None and (item or _is_kept(node, key, field, item)):
-            struct[key] = item if field.plain else _decoded(field, item)
-    fill_in(node.name, struct)
-    return struct
-
-
-def _is_kept(node: Node, key: str, field: Node, empty: Any) -> bool:
-    if isinstance(empty, str):
-        return key in _KEPT_IF_EMPTY
-    if isinstance(empty, dict):
-        return bool(field.fields)
-    return isinstance(empty, int | float) and key not in _LEFT_OUT_IF_ZERO.get(node.name, ())
+def _owner_reference(resource: Resource) -> Json | None:
+    owner = _OWNERS.get(resource.kind)
+    if owner is None or owner.name_label not in resource.labels:
+        return None
+    reference = {
+        "apiVersion": owner.api_version,
+        "kind": owner.kind,
+        "name": resource.labels[owner.name_label],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+    return partly_known(reference, ("uid",), "metadata.ownerReferences[0]")

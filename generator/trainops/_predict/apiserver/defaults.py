@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Callable
 
 from trainops._documents.paths import Json, dig, map_at, put
+from trainops._predict.apiserver.limit_ranger import item_defaults
 
 _ANY_UID = "00000000-0000-0000-0000-000000000000"
 _FILE_MODE = {"defaultMode": 0o644}
@@ -18,16 +20,10 @@ _CONSTANT: dict[str, Json] = {
     },
     "PodTemplateSpec": {"metadata": {}},
     "JobTemplateSpec": {"metadata": {}},
-    "Container": {
-        "resources": {},
-        "terminationMessagePath": "/dev/termination-log",
-        "terminationMessagePolicy": "File",
-    },
-    "ContainerPort": {"protocol": "TCP"},
+    "Container": {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"},
     "Probe": {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3},
     "HTTPGetAction": {"path": "/", "scheme": "HTTP"},
     "ObjectFieldSelector": {"apiVersion": "v1"},
-    "ResourceFieldSelector": {"divisor": "0"},
     "HostPathVolumeSource": {"type": ""},
     "SecretVolumeSource": _FILE_MODE,
     "ConfigMapVolumeSource": _FILE_MODE,
@@ -60,8 +56,8 @@ _CONSTANT: dict[str, Json] = {
 }
 
 
-def fill_in(type_name: str, struct: Json) -> None:
-    """`struct` is the caller's own, and what it holds is shared."""
+def set_defaults(type_name: str, struct: Json) -> None:
+    """Edits `struct`, which must be the caller's own copy. What it holds is shared, and is never edited."""
     for key, value in _CONSTANT.get(type_name, {}).items():
         struct.setdefault(key, value)
     if type_name in _COMPUTED:
@@ -71,8 +67,8 @@ def fill_in(type_name: str, struct: Json) -> None:
 def _container(container: Json) -> None:
     name, _, digest = f"{container.get('image', '')}".partition("@")
     tag = name.rpartition("/")[2].partition(":")[2]
-    floats = tag == "latest" or (bool(name) and not tag and not digest)
-    container.setdefault("imagePullPolicy", "Always" if floats else "IfNotPresent")
+    is_untagged = bool(name) and not tag and not digest
+    container.setdefault("imagePullPolicy", "Always" if tag == "latest" or is_untagged else "IfNotPresent")
 
 
 def _pod_spec(spec: Json) -> None:
@@ -101,10 +97,12 @@ def _job(job: Json) -> None:
         labels = made | {f"batch.kubernetes.io/{key}": value for key, value in made.items()}
         path = ("template", "metadata", "labels")
         given = put(given, path, labels | map_at(given, *path))
-    job["spec"] = defaults | ({} if "parallelism" in given else {"completions": 1}) | given
+    if "parallelism" not in given:
+        defaults["completions"] = 1
+    job["spec"] = defaults | given
 
 
-def _rolling(key: str, surge: int | str, unavailable: int | str) -> Callable[[Json], None]:
+def _rolling_update(key: str, surge: int | str, unavailable: int | str) -> Callable[[Json], None]:
     def fill(spec: Json) -> None:
         strategy = {"type": "RollingUpdate"} | map_at(spec, key)
         if strategy["type"] == "RollingUpdate":
@@ -120,17 +118,18 @@ def _service_port(port: Json) -> None:
 
 def _secret(secret: Json) -> None:
     if texts := secret.pop("stringData", None):
-        from base64 import b64encode
-
         encoded = {key: b64encode(f"{text}".encode(errors="replace")).decode() for key, text in texts.items()}
         secret["data"] = map_at(secret, "data") | encoded
 
 
 def _limit_range_item(item: Json) -> None:
-    if item.get("type") == "Container":
-        limits = map_at(item, "max") | map_at(item, "default")
-        requests = map_at(item, "min") | limits | map_at(item, "defaultRequest")
-        item.update({key: value for key, value in (("default", limits), ("defaultRequest", requests)) if value})
+    if item.get("type") != "Container":
+        return
+    defaults = item_defaults(item)
+    if defaults.limits:
+        item["default"] = defaults.limits
+    if defaults.requests:
+        item["defaultRequest"] = defaults.requests
 
 
 def _subject(subject: Json) -> None:
@@ -150,8 +149,8 @@ _COMPUTED: dict[str, Callable[[Json], None]] = {
     "PodSpec": _pod_spec,
     "Volume": _volume,
     "Job": _job,
-    "DeploymentSpec": _rolling("strategy", "25%", "25%"),
-    "DaemonSetSpec": _rolling("updateStrategy", 0, 1),
+    "DeploymentSpec": _rolling_update("strategy", "25%", "25%"),
+    "DaemonSetSpec": _rolling_update("updateStrategy", 0, 1),
     "ServicePort": _service_port,
     "Secret": _secret,
     "LimitRangeItem": _limit_range_item,

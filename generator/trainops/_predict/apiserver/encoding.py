@@ -1,108 +1,137 @@
-"""What a trip through the controllers' Go types does to a JobSet, or to a part of one.
+"""Go's round trip: what decoding a value into its Go type and writing it back does to it.
 
-Most zero values vanish, a few empty fields appear, and quantities are respelt. The tables go by the name of the field
-that holds an object, so they serve for a cluster's own CRDs too.
+Most zero values vanish, a few empty fields appear, and quantities are respelt. The schema says what each value is, and
+`go_types` has the rest.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 from trainops._documents.identity_cache import Memo, remember
 from trainops._documents.origins import Traced, with_origin
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._k8s.quantities import parse_quantity
+from trainops._predict.apiserver.go_types import ALWAYS_WRITTEN, ZERO_QUANTITIES, is_omitted, trainer_type
+from trainops._schema.nodes import Node
 
-_TEXT_MAPS = frozenset(("labels", "annotations", "nodeSelector", "matchLabels", "options", "volumeAttributes"))
-_QUANTITY_MAPS = frozenset(("limits", "requests", "overhead"))
-_QUANTITIES = frozenset(("sizeLimit", "divisor"))
-
-# Fields whose zero is stored: it differs from "unset", or the field is mandatory.
-_ZERO_KEPT = frozenset(
-    """activeDeadlineSeconds allowPrivilegeEscalation apiGroup automountServiceAccountToken backoffLimit
-    backoffLimitPerIndex claimName completionMode completions containerPort defaultMode enableDNSHostnames
-    enableServiceLinks expirationSeconds fieldPath fsGroup fsGroupChangePolicy gmsaCredentialSpec gmsaCredentialSpecName
-    hostProcess hostUsers hostnameOverride localhostProfile lun managedBy manualSelector maxExpirationSeconds
-    maxFailedIndexes maxSkew minDomains mode mountPath mountPropagation name nodeAffinityPolicy nodeSelectorTerms
-    nodeTaintsPolicy optional parallelism podReplacementPolicy port preemptionPolicy priority privileged procMount
-    publishNotReadyAddresses readOnlyRootFilesystem recursiveReadOnly resourceClaimName resourceClaimTemplateName
-    runAsGroup runAsNonRoot runAsUser runAsUserName runtimeClassName seLinuxChangePolicy seconds service
-    setHostnameAsFQDN shareProcessNamespace stopSignal storageClassName supplementalGroupsPolicy suspend
-    terminationGracePeriodSeconds tolerationSeconds topologyKey ttlSecondsAfterFinished volumeAttributesClassName
-    volumeMode weight whenUnsatisfiable""".split()  # noqa: SIM905
-)
-_ZERO_KEPT_IN = {
-    "appArmorProfile": ("type",),
-    "azureDisk": ("cachingMode", "fsType", "readOnly", "kind"),
-    "containers": ("restartPolicy",),
-    "csi": ("readOnly", "fsType", "driver"),
-    "hostPath": ("type", "path"),
-    "httpHeaders": ("value",),
-    "initContainers": ("restartPolicy",),
-    "onExitCodes": ("containerName",),
-    "options": ("value",),
-    "seccompProfile": ("type",),
-    "sysctls": ("value",),
-}
-_NAME_OPTIONAL_IN = ("ports", "metadata")
-_ALWAYS_IN: dict[str, Json] = {
-    "containers": {"resources": {}},
-    "initContainers": {"resources": {}},
-    "onPodConditions": {"status": ""},
-    "ports": {"protocol": "TCP"},
-    "resourceFieldRef": {"divisor": "0"},
-    "templates": {"metadata": {}, "spec": {}, "status": {}},
-    "volumeClaimTemplate": {"metadata": {}},
-}
-_memos: dict[tuple[str, bool], Memo[Any]] = defaultdict(dict)  # by field, and whether it is made complete
+# Go keeps the spelling of a number whose decimals fill whole groups of three.
+_SPELLING_KEPT = r"[1-9]\d*\.(?:\d{3})+(?<!000)[mkMGT]?"
 
 
-def stored(value: Json, field: str = "", complete: bool = True) -> Json:
-    """`value`, which lies in a field of that name, as Go writes it back. A patch is not made `complete`."""
-    result: Json = {}
-    for key, item in value.items():
-        if isinstance(item, dict):
-            if key in _QUANTITY_MAPS:
-                item = quantities(item)
-            elif key not in _TEXT_MAPS:
-                result[key] = _stored_part(item, key, complete)
-                continue
-        elif isinstance(item, list):
-            item = _stored_part(item, key, complete)
-        elif key in _QUANTITIES:
-            item = quantity(item)
-        elif isinstance(item, float):
-            item = whole(item)
-        if item or _keeps_zero(field, key):
-            result[key] = item
-    if field in _ALWAYS_IN and (complete or field == "resourceFieldRef"):
-        for key, item in _ALWAYS_IN[field].items():
-            result.setdefault(key, item)
-    return result
+class RoundTrip:
+    """Call it with a value and the schema of its type. It copies the value, and leaves what is malformed as it is."""
+
+    def __init__(
+        self,
+        *,
+        adds: Mapping[str, Json] = ALWAYS_WRITTEN,
+        drops_zeros: bool = True,
+        drops_unknown: bool = False,
+        set_defaults: Callable[[str, Json], None] | None = None,
+        cached: bool = False,
+    ) -> None:
+        self._adds = adds
+        self._drops_zeros = drops_zeros
+        self._drops_unknown = drops_unknown
+        self._set_defaults = set_defaults
+        self._memos: dict[Node, Memo[Any]] | None = defaultdict(dict) if cached else None
+
+    def __call__(self, node: Node, value: Any) -> Any:
+        if node.type == "quantity":
+            return quantity(value)
+        if not isinstance(value, dict | list):
+            return whole(value)
+        if self._memos is None:
+            return self._collection(node, value)
+        memo = self._memos[node]
+        known = memo.get(id(value))
+        return known[1] if known else remember(memo, value, self._collection(node, value))
+
+    def _collection(self, node: Node, value: Json | list[Any]) -> Any:
+        if isinstance(value, list):
+            if node.items is None or node.items.plain:
+                return value
+            return [self(node.items, item) for item in value]
+        if node.fields:
+            return self._struct(node, value)
+        if node.values is None or node.values.plain:
+            return value
+        return {key: self(node.values, item) for key, item in value.items()}
+
+    def _struct(self, node: Node, value: Json) -> Json:
+        fields = node.fields
+        struct: Json = {}
+        for key, item in value.items():
+            field = fields.get(key)
+            if field is None or item is None:
+                if not self._drops_unknown:
+                    struct[key] = item
+            elif item or not (self._drops_zeros and is_omitted(node, key, item)):
+                struct[key] = item if field.plain else self(field, item)
+        if node.name in self._adds:
+            for key, item in self._adds[node.name].items():
+                struct.setdefault(key, item)
+        if self._set_defaults:
+            self._set_defaults(node.name, struct)
+        return struct
 
 
-def _stored_part(part: Json | list[Any], field: str, complete: bool) -> Any:
-    memo = _memos[field, complete]
-    if known := memo.get(id(part)):
-        return known[1]
-    if isinstance(part, dict):
-        return remember(memo, part, stored(part, field, complete))
-    items = [_stored_part(each, field, complete) if isinstance(each, dict) else whole(each) for each in part]
-    return remember(memo, part, items)
+# What a controller writes. A field that our tables lack is kept, since the cluster's release may be newer.
+round_trip = RoundTrip(cached=True)
+# The same for a patch or a manifest, in which an added empty struct would only be noise.
+sparse_round_trip = RoundTrip(adds=ZERO_QUANTITIES, cached=True)
+# What a mutating webhook leaves: its framework sends back what was changed or added, and nothing that was dropped.
+respelt = RoundTrip(adds=ZERO_QUANTITIES, drops_zeros=False)
 
 
-def _keeps_zero(field: str, key: str) -> bool:
-    if key == "name":
-        return field not in _NAME_OPTIONAL_IN
-    return key in _ZERO_KEPT or key in _ZERO_KEPT_IN.get(field, ())
+class Change(NamedTuple):
+    path: Path
+    how: Literal["dropped", "unknown", "respelt", "added"]  # unknown: dropped because the type has no such field
+    immutable: bool  # the path lies in a field that cannot change
+
+
+def round_trip_changes(node: Node, value: Any, served: Node | None = None) -> list[Change]:
+    """What a client that is compiled with the type `node` changes when it reads `value` and writes it back.
+
+    `served` is the schema that the cluster enforces, if it is another release's. It says what is immutable.
+    """
+    written = RoundTrip(adds=ZERO_QUANTITIES, drops_unknown=True)(node, value)
+    return list(_changes(node, served or node, value, written, ()))
+
+
+def _changes(node: Node, served: Node, before: Any, after: Any, path: Path) -> Iterator[Change]:
+    if before == after:
+        return
+    if isinstance(before, list):
+        for index, item in enumerate(before):
+            yield from _changes(node, served, item, after[index], (*path, index))
+    elif isinstance(before, dict):
+        for key in before | after:
+            at = (*path, key)
+            if key not in before:
+                yield Change(at, "added", _is_immutable(served, at))
+            elif key not in after:
+                yield Change(at, "dropped" if node.at(at) else "unknown", _is_immutable(served, at))
+            else:
+                yield from _changes(node, served, before[key], after[key], at)
+    else:
+        yield Change(path, "respelt", _is_immutable(served, path))
+
+
+def _is_immutable(root: Node, path: Path) -> bool:
+    on_the_way = (root.at(path[:depth]) for depth in range(1, len(path) + 1))
+    return any(node is not None and node.immutable for node in on_the_way)
 
 
 def whole(value: Any) -> Any:
     """`2.0` reaches the server as `2`."""
-    return _respelt(int(value), value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return in_place_of(int(value), value)
+    return value
 
 
 def quantities(amounts: Json) -> Json:
@@ -114,13 +143,13 @@ def quantity(value: Any) -> Any:
     if parsed is None:
         return value
     text = str(parsed)
-    # Go keeps the spelling of a number whose decimals fill whole groups of three.
-    if text == value or (isinstance(value, str) and re.fullmatch(r"[1-9]\d*\.(?:\d{3})+(?<!000)[mkMGT]?", value)):
+    if text == value or (isinstance(value, str) and re.fullmatch(_SPELLING_KEPT, value)):
         return value
-    return _respelt(text, value)
+    return in_place_of(text, value)
 
 
-def _respelt(new: Any, old: Any) -> Any:
+def in_place_of(new: Any, old: Any) -> Any:
+    """Another spelling of the scalar `old`, with the same origin."""
     return with_origin(new, old.origin) if isinstance(old, Traced) else new
 
 
@@ -132,8 +161,10 @@ def job_env(items: list[Json]) -> list[Json]:
             entry = {key: part for key, part in item.items() if key != "value"}
             entry["valueFrom"] = _env_source(item["valueFrom"])
             copied.append(entry)
+        elif "value" in item:
+            copied.append(item)
         else:
-            copied.append(item if "value" in item else {**item, "value": ""})
+            copied.append({**item, "value": ""})
     return copied
 
 
@@ -143,8 +174,8 @@ def _env_source(source: Json) -> Json:
         if kind == "fieldRef":
             copied[kind] = {key: part for key, part in reference.items() if key != "apiVersion"}
         elif kind == "resourceFieldRef":
-            copied[kind] = stored(reference, kind)
-            copied[kind].setdefault("containerName", "")
+            selector = round_trip(trainer_type("ResourceFieldSelector"), reference)
+            copied[kind] = selector | {"containerName": selector.get("containerName", "")}
         elif kind in ("configMapKeyRef", "secretKeyRef"):
             copied[kind] = reference
     return copied

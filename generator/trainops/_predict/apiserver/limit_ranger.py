@@ -10,7 +10,6 @@ from trainops._documents.resources import Resource
 from trainops._k8s.amounts import number, say, scarcest_first
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import (
-    Amounts,
     container_limits,
     container_requests,
     pod_limits,
@@ -19,8 +18,8 @@ from trainops._k8s.requests import (
 from trainops._predict.model.edit_paths import amount_path, setting_path
 from trainops._predict.model.workload import PodSet
 
+# Where to look for the line to edit, the first choice first.
 _FIELDS = {"request": ("requests", "limits"), "limit": ("limits", "requests")}
-_Verdict = tuple[str, str, str] | None  # a message, a help line, and which of request and limit to edit
 
 
 class Breach(NamedTuple):
@@ -29,56 +28,113 @@ class Breach(NamedTuple):
     path: Path
 
 
+class Defaults(NamedTuple):
+    limits: Json
+    requests: Json
+
+
+class _Violation(NamedTuple):
+    message: str
+    help: str
+    side: str  # which to edit: request or limit
+
+
+class _Usage(NamedTuple):
+    """What one container or pod asks of one resource."""
+
+    subject: str  # as a message names it
+    resource: str
+    request: int | None
+    limit: int | None
+
+    def amount(self, side: str) -> int | None:
+        return self.request if side == "request" else self.limit
+
+    def describe(self, side: str) -> str:
+        amount = self.amount(side)
+        if amount is None:
+            return f"{self.subject} has no {self.resource} {side}"
+        return f"{self.subject} has a {side} of {say(self.resource, amount)}"
+
+
+def item_defaults(item: Json) -> Defaults:
+    """Those of one entry of a LimitRange. The server fills them in from its `max` and `min`."""
+    limits = map_at(item, "max") | map_at(item, "default")
+    return Defaults(limits, map_at(item, "min") | limits | map_at(item, "defaultRequest"))
+
+
+def container_defaults(ranges: Sequence[Resource]) -> Defaults:
+    """Of two defaults for one resource, the first wins."""
+    limits: Json = {}
+    requests: Json = {}
+    for _, item in _items("Container", ranges):
+        defaults = item_defaults(item)
+        limits = defaults.limits | limits
+        requests = defaults.requests | requests
+    return Defaults(limits, requests)
+
+
 def with_defaults(spec: Json, ranges: Sequence[Resource], *, limits_first: bool = True) -> Json:
-    """The API server lets a container's own limit stand in for its request before it looks at a LimitRange. Kueue,
-    which works on the template, takes the default request first."""
-    limits, requests = _defaults(ranges)
-    if not requests:
+    """A pod's spec with the defaults in each container."""
+    defaults = container_defaults(ranges)
+    if not defaults.requests:
         return spec
+    filled = {
+        field: [with_container_defaults(container, defaults, limits_first) for container in list_at(spec, field)]
+        for field in ("initContainers", "containers")
+    }
+    return spec | filled
 
-    def filled(container: Json) -> Json:
-        own = map_at(container, "resources", "limits")
-        asked = requests | (own if limits_first else {}) | map_at(container, "resources", "requests")
-        return container | {"resources": {"limits": limits | own, "requests": asked}}
 
-    return spec | {field: list(map(filled, list_at(spec, field))) for field in ("initContainers", "containers")}
+def with_container_defaults(container: Json, defaults: Defaults, limits_first: bool = True) -> Json:
+    """The API server lets a container's own limit stand in for its request before it looks at a LimitRange.
+
+    Kueue, which works on the template, takes the default request first.
+    """
+    resources = map_at(container, "resources")
+    own_limits = map_at(resources, "limits")
+    fallbacks = defaults.requests | own_limits if limits_first else defaults.requests
+    amounts = {"limits": defaults.limits | own_limits, "requests": fallbacks | map_at(resources, "requests")}
+    return container | {"resources": resources | {side: value for side, value in amounts.items() if value}}
 
 
 def breaches(pods: PodSet, spec: Json, ranges: Sequence[Resource]) -> Iterator[Breach]:
     """`spec` has the defaults. Each container gets at most one breach for a resource, and the pod one if they pass."""
     admitted = list_at(spec, "initContainers") + list_at(spec, "containers")
-    bounded, reported = _bounded("Container", ranges), set()
+    reported = set()
     for (path, written), container in zip(pods.containers(), admitted, strict=True):
-        who = f"container `{written.get('name')}`"
-        requests, limits = container_requests(container), container_limits(container)
-        defaulted = limits.keys() - map_at(written, "resources", "limits").keys()
-        for resource in scarcest_first(bounded | defaulted):
-            if resource in defaulted and requests[resource] > limits[resource]:
-                found = _above_default(who, resource, requests[resource], limits[resource], ranges)
-            else:
-                found = _outside(who, "Container", resource, requests, limits, ranges)
-            if found:
-                reported.add(resource)
-                yield Breach(found[0], found[1], setting_path(path, written, resource, _FIELDS[found[2]]))
+        for resource, violation in _container_violations(written, container, ranges):
+            reported.add(resource)
+            at = setting_path(path, written, resource, _FIELDS[violation.side])
+            yield Breach(violation.message, violation.help, at)
     bare = without(spec, "overhead")
     for resource in scarcest_first(_bounded("Pod", ranges) - reported):
-        if whole := _outside(f"a pod of `{pods.name}`", "Pod", resource, pod_requests(bare), pod_limits(bare), ranges):
-            yield Breach(whole[0], whole[1], amount_path(pods, resource, _FIELDS[whole[2]]))
+        request, limit = pod_requests(bare).get(resource), pod_limits(bare).get(resource)
+        usage = _Usage(f"a pod of `{pods.name}`", resource, request, limit)
+        if violation_of_pod := _first_violation(usage, "Pod", ranges):
+            at = amount_path(pods, resource, _FIELDS[violation_of_pod.side])
+            yield Breach(violation_of_pod.message, violation_of_pod.help, at)
+
+
+def _container_violations(
+    written: Json, admitted: Json, ranges: Sequence[Resource]
+) -> Iterator[tuple[str, _Violation]]:
+    subject = f"container `{written.get('name')}`"
+    requests, limits = container_requests(admitted), container_limits(admitted)
+    defaulted = limits.keys() - map_at(written, "resources", "limits").keys()
+    for resource in scarcest_first(_bounded("Container", ranges) | defaulted):
+        usage = _Usage(subject, resource, requests.get(resource), limits.get(resource))
+        if resource in defaulted and requests[resource] > limits[resource]:
+            yield resource, _above_default(subject, resource, requests[resource], limits[resource], ranges)
+        elif violation := _first_violation(usage, "Container", ranges):
+            yield resource, violation
 
 
 def _items(kind: str, ranges: Sequence[Resource]) -> Iterator[tuple[Resource, Json]]:
-    return ((each, item) for each in ranges for item in list_at(each.spec, "limits") if dig(item, "type") == kind)
-
-
-def _defaults(ranges: Sequence[Resource]) -> tuple[Json, Json]:
-    """Default limits and requests. A stored LimitRange has them filled in from its `max` and `min`."""
-    limits: Json = {}
-    requests: Json = {}
-    for _, item in _items("Container", ranges):
-        default = map_at(item, "max") | map_at(item, "default")
-        limits = default | limits
-        requests = map_at(item, "min") | default | map_at(item, "defaultRequest") | requests
-    return limits, requests
+    for limit_range in ranges:
+        for item in list_at(limit_range.spec, "limits"):
+            if dig(item, "type") == kind:
+                yield limit_range, item
 
 
 def _bounded(kind: str, ranges: Sequence[Resource]) -> set[str]:
@@ -86,51 +142,62 @@ def _bounded(kind: str, ranges: Sequence[Resource]) -> set[str]:
     return {name for _, item in _items(kind, ranges) for field in fields for name in map_at(item, field)}
 
 
-def _above_default(who: str, resource: str, request: int, limit: int, ranges: Sequence[Resource]) -> _Verdict:
-    source = next(each for each in ranges if resource in _defaults([each])[0])
+def _above_default(subject: str, resource: str, request: int, limit: int, ranges: Sequence[Resource]) -> _Violation:
+    source = next(limit_range for limit_range in ranges if resource in container_defaults([limit_range]).limits)
     message = (
-        f"{who} requests {say(resource, request)} and sets no limit; "
+        f"{subject} requests {say(resource, request)} and sets no limit; "
         f"LimitRange `{source.name}` gives it a limit of {number(resource, limit)}"
     )
-    maxima = [nanos(most) for _, item in _items("Container", ranges) if (most := dig(item, "max", resource))]
+    written_maxima = [dig(item, "max", resource) for _, item in _items("Container", ranges)]
+    maxima = [nanos(maximum) for maximum in written_maxima if maximum]
     if maxima and request > min(maxima):
-        return message, f"ask for at most {number(resource, min(maxima))}, or have its `max` raised", "request"
-    return message, f"set a {resource} limit of at least the request", "request"
+        help = f"ask for at most {number(resource, min(maxima))}, or have its `max` raised"
+    else:
+        help = f"set a {resource} limit of at least the request"
+    return _Violation(message, help, "request")
 
 
-def _outside(
-    who: str, kind: str, resource: str, requests: Amounts, limits: Amounts, ranges: Sequence[Resource]
-) -> _Verdict:
-    values = {"request": requests.get(resource), "limit": limits.get(resource)}
+def _first_violation(usage: _Usage, kind: str, ranges: Sequence[Resource]) -> _Violation | None:
+    checks = {"min": _below_min, "max": _above_max, "maxLimitRequestRatio": _above_ratio}
+    for limit_range, item in _items(kind, ranges):
+        for field, check in checks.items():
+            if usage.resource not in map_at(item, field):
+                continue
+            if violation := check(usage, nanos(item[field][usage.resource]), f"LimitRange `{limit_range.name}`"):
+                return violation
+    return None
 
-    def has(which: str) -> str:
-        amount = values[which]
-        return (
-            f"{who} has no {resource} {which}" if amount is None else f"{who} has a {which} of {say(resource, amount)}"
-        )
 
-    for source, item in _items(kind, ranges):
-        name = f"LimitRange `{source.name}`"
-        for field, words, sign, needed, other in (
-            ("min", "at least", -1, "request", "limit"),
-            ("max", "at most", 1, "limit", "request"),
-        ):
-            if resource in map_at(item, field):
-                bound = nanos(item[field][resource])
-                for which in (needed, other):
-                    amount = values[which]
-                    if which == needed if amount is None else sign * amount > sign * bound:
-                        allowed = f"{words} {number(resource, bound)}"
-                        help = f"set the {which} to {allowed}, or have the LimitRange changed"
-                        return f"{has(which)}; {name} demands {allowed}", help, which
-        if resource in map_at(item, "maxLimitRequestRatio"):
-            ratio = nanos(item["maxLimitRequestRatio"][resource])
-            request, limit = values["request"], values["limit"]
-            allowed = f"{name} demands a limit of at most {number('', ratio)} times the request"
-            if not (request and limit):
-                which = "limit" if request else "request"
-                return f"{has(which)}; {allowed}", f"set both a request and a limit of {resource}, above zero", which
-            if limit * ONE > ratio * request:
-                message = f"{has('limit')} and a request of {number(resource, request)}; {allowed}"
-                return message, "raise the request, or lower the limit", "request"
+def _below_min(usage: _Usage, minimum: int, source: str) -> _Violation | None:
+    allowed = f"at least {number(usage.resource, minimum)}"
+    if usage.request is None or usage.request < minimum:
+        return _out_of_bounds(usage, "request", allowed, source)
+    if usage.limit is not None and usage.limit < minimum:
+        return _out_of_bounds(usage, "limit", allowed, source)
+    return None
+
+
+def _above_max(usage: _Usage, maximum: int, source: str) -> _Violation | None:
+    allowed = f"at most {number(usage.resource, maximum)}"
+    if usage.limit is None or usage.limit > maximum:
+        return _out_of_bounds(usage, "limit", allowed, source)
+    if usage.request is not None and usage.request > maximum:
+        return _out_of_bounds(usage, "request", allowed, source)
+    return None
+
+
+def _out_of_bounds(usage: _Usage, side: str, allowed: str, source: str) -> _Violation:
+    help = f"set the {side} to {allowed}, or have the LimitRange changed"
+    return _Violation(f"{usage.describe(side)}; {source} demands {allowed}", help, side)
+
+
+def _above_ratio(usage: _Usage, ratio: int, source: str) -> _Violation | None:
+    demand = f"{source} demands a limit of at most {number('', ratio)} times the request"
+    if not (usage.request and usage.limit):
+        side = "limit" if usage.request else "request"
+        help = f"set both a request and a limit of {usage.resource}, above zero"
+        return _Violation(f"{usage.describe(side)}; {demand}", help, side)
+    if usage.limit * ONE > ratio * usage.request:
+        message = f"{usage.describe('limit')} and a request of {number(usage.resource, usage.request)}; {demand}"
+        return _Violation(message, "raise the request, or lower the limit", "request")
     return None

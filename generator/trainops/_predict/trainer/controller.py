@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Fault, Resource, resource
-from trainops._predict.apiserver.encoding import stored
+from trainops._predict.apiserver.encoding import round_trip
+from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.model.workload import TargetCluster
 from trainops._predict.trainer.downstream import Aftermath, aftermath, pod_group_faults
 from trainops._predict.trainer.jobset_builder import JobSetBuilder, Runtime
@@ -67,7 +68,9 @@ def prepared(original: Resource, schemas: Schemas) -> Runtime:
 
         @cache
         def template(traced: bool) -> Json:
-            return stored(map_at(runtime.trace() if traced else runtime.body, "spec", "template"))
+            body = runtime.trace() if traced else runtime.body
+            decoded: Json = round_trip(trainer_type("JobSetTemplateSpec"), map_at(body, "spec", "template"))
+            return decoded
 
         _runtimes[key] = (original.body, Runtime(runtime, template))
     return _runtimes[key][1]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from trainops._documents.origins import assign
 from trainops._documents.paths import Json, Path, list_at, map_at, without
-from trainops._predict.apiserver.encoding import stored
+from trainops._predict.apiserver.encoding import sparse_round_trip
+from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.model.releases import Release
 
 # Every other list is replaced whole.
@@ -87,7 +88,8 @@ def _patched_jobs(jobs: list[Json], spec: Json, release: Release) -> list[Json]:
         else:
             continue
         job = among[patch.name]
-        template = _merged(job.get("template", {}), stored(patch.template, complete=False))
+        decoded = sparse_round_trip(trainer_type("JobTemplateSpec"), patch.template)
+        template = _merged(job.get("template", {}), decoded)
         if patch.pod.get("serviceAccountName") == "":  # the one empty value that a patch can carry
             pod = template["spec"]["template"]
             pod = {**pod, "spec": without(pod["spec"], "serviceAccountName")}

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from trainops._documents.paths import Json, Path, dig, map_at, spell, without
+from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spell, without
 from trainops._documents.resources import Fault, Resource
-from trainops._predict.apiserver.encoding import stored
+from trainops._predict.apiserver.encoding import round_trip, sparse_round_trip
+from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.jobset.defaults import pod_sets, replicated_jobs
 from trainops._predict.model.releases import Release
 from trainops._predict.trainer.controller import Reconciled
@@ -23,7 +24,7 @@ def is_suspended(subject: Resource) -> bool:
 def patch_refusals(job: Resource, old: Resource, before: Reconciled | None, release: Release) -> Iterator[Fault]:
     """`before` is what the old job became; None if that is not known."""
     field = release.patch_field
-    where = first_difference(_patches(job, field), _patches(old, field))
+    where = first_difference(_patches(job, release), _patches(old, release))
     if where is None:
         return
     was_suspended = is_suspended(old)
@@ -42,8 +43,9 @@ def patch_refusals(job: Resource, old: Resource, before: Reconciled | None, rele
     yield Fault(message, remedy, job, ("spec", field, *where), "patch-on-running-job", "rejected")
 
 
-def _patches(job: Resource, field: str) -> list[Json]:
-    return [stored(without(entry, "time"), complete=False) for entry in job.spec.get(field, ())]
+def _patches(job: Resource, release: Release) -> list[Json]:
+    decoded = sparse_round_trip(trainer_type("TrainJob", release.version), job.body)
+    return [without(entry, "time") for entry in list_at(decoded, "spec", release.patch_field)]
 
 
 def _has_pods(state: Reconciled) -> bool:
@@ -97,14 +99,15 @@ def frozen_jobset_faults(new: Resource, old: Resource, remedy: str) -> Iterator[
 
 
 def _frozen_part(job: Json, may_move: bool) -> Json:
-    job = stored(job)
-    pod = job["template"]["spec"]["template"]
+    job = round_trip(trainer_type("ReplicatedJob"), job)
+    pod = dict(job["template"]["spec"]["template"])
     pod["metadata"] = map_at(pod, "metadata")
-    job["template"]["metadata"] = map_at(job, "template", "metadata")
+    job = put(job, ("template", "metadata"), map_at(job, "template", "metadata"))
     if may_move:
         pod["metadata"] = without(pod["metadata"], "labels", "annotations")
         pod["spec"] = without(pod["spec"], "nodeSelector", "tolerations", "schedulingGates")
-    return job
+    frozen: Json = put(job, ("template", "spec", "template"), pod)
+    return frozen
 
 
 def first_difference(new: Any, old: Any) -> Path | None:
