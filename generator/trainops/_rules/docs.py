@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from trainops._rules.page import read_page, rule_names
 from trainops._rules.registry import find_rule
+from trainops._rules.rule import Rule
 
 _PREFACE = """# Rules
 
@@ -19,7 +20,8 @@ path starts another file; for a project, cluster, policy or kustomization file, 
 
 
 def summary(name: str) -> str:
-    return " ".join(read_page(name).text.partition("\n\n")[0].split())
+    first_paragraph, _, _ = read_page(name).text.partition("\n\n")
+    return " ".join(first_paragraph.split())
 
 
 def level(name: str) -> str:
@@ -29,18 +31,24 @@ def level(name: str) -> str:
 
 
 def full_page(name: str) -> str:
+    """The page, and for a rule that is a function, its default and its options."""
+    text = read_page(name).text
     rule = find_rule(name)
     if rule is None:
-        return read_page(name).text
-    lines = [
-        f"- `{option}`{' (required)' if option in rule.required else ''}: {shape.get('description', '')}"
-        for option, shape in rule.options.items()
-    ]
-    first, _, rest = read_page(name).text.partition("\n\n")
-    return "\n\n".join([f"{first}\nDefault: {level(name)}.", rest, *(["Options:", "\n".join(lines)] if lines else [])])
+        return text
+    first_paragraph, _, rest = text.partition("\n\n")
+    paragraphs = [f"{first_paragraph}\nDefault: {level(name)}.", rest]
+    if rule.options:
+        paragraphs += ["Options:", "\n".join(_option_line(rule, option) for option in rule.options)]
+    return "\n\n".join(paragraphs)
+
+
+def _option_line(rule: Rule, option: str) -> str:
+    required = " (required)" if option in rule.required else ""
+    return f"- `{option}`{required}: {rule.options[option].get('description', '')}"
 
 
 def manual() -> str:
-    rows = (f"| [`{name}`](#{name}) | {level(name)} | {summary(name)} |\n" for name in rule_names())
-    pages = (f"\n## {name}\n\n{full_page(name)}\n" for name in rule_names())
-    return f"{_PREFACE}\n| Rule | Default | Finds |\n| --- | --- | --- |\n{''.join(rows)}{''.join(pages)}"
+    rows = "".join(f"| [`{name}`](#{name}) | {level(name)} | {summary(name)} |\n" for name in rule_names())
+    pages = "".join(f"\n## {name}\n\n{full_page(name)}\n" for name in rule_names())
+    return f"{_PREFACE}\n| Rule | Default | Finds |\n| --- | --- | --- |\n{rows}{pages}"

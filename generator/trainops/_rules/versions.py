@@ -15,14 +15,17 @@ from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, OLDEST_T
 def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Results:
     """The cluster's Kubernetes is too old for its Trainer or for the policy, or is one that Trainer does not test."""
     cluster = view.cluster
-    at = cluster.positions.get("kubernetes")
-    if at is None:
+    position = cluster.positions.get("kubernetes")
+    if position is None:
         return
 
     def finding(message: str, help: str, severity: Severity = "error") -> Finding:
-        return Finding("", f"Kubernetes {cluster.kubernetes} is {message}", help, at, severity, field="kubernetes")
+        return Finding(
+            "", f"Kubernetes {cluster.kubernetes} is {message}", help, position, severity, field="kubernetes"
+        )
 
-    trainer, floor = release(cluster.trainer), parse_version(min)
+    trainer = release(cluster.trainer)
+    floor = parse_version(min)
     oldest, newest = trainer.tested_kubernetes
     if floor and cluster.kubernetes < floor and floor >= trainer.minimum_kubernetes:
         yield finding(f"below the policy's minimum of {floor}", f"upgrade the cluster to {floor} or later")
@@ -45,9 +48,12 @@ def unknown_release(view: ClusterView) -> Results:
         ("Kubernetes", cluster.kubernetes, NEWEST_KUBERNETES),
     ):
         field = product.lower()
-        if version > newest and (at := cluster.positions.get(field)):
+        position = cluster.positions.get(field)
+        if position and version > newest:
             message = f"{product} {version} is newer than this trainops knows, and is checked as {newest}"
-            yield Finding("", message, "upgrade trainops, or supply the cluster's CRDs", at, "warning", field=field)
-    if cluster.trainer < OLDEST_TRAINER and (at := cluster.positions.get("trainer")):
+            help = "upgrade trainops, or supply the cluster's CRDs"
+            yield Finding("", message, help, position, "warning", field=field)
+    position = cluster.positions.get("trainer")
+    if position and cluster.trainer < OLDEST_TRAINER:
         message = f"Trainer {cluster.trainer} has no TrainJob: the oldest release with one is {OLDEST_TRAINER}"
-        yield Finding("", message, "name the cluster's Trainer 2 release", at, field="trainer")
+        yield Finding("", message, "name the cluster's Trainer 2 release", position, field="trainer")

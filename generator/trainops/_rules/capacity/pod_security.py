@@ -11,6 +11,7 @@ from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
+_ENFORCE_VERSION = f"{_ENFORCE}-version"
 _OLDEST_STANDARD = (1, 25)
 
 
@@ -18,13 +19,15 @@ _OLDEST_STANDARD = (1, 25)
 def pod_security_violation(view: ClusterView, workload: Workload) -> Results:
     """A pod breaks the Pod Security level that its namespace enforces."""
     namespace = view.find(Identity("", "Namespace", "", workload.namespace))
-    level = namespace and namespace.labels.get(_ENFORCE)
-    if not (namespace and level in ("baseline", "restricted") and runs_here(view, workload)):
+    if namespace is None:
+        return
+    level = namespace.labels.get(_ENFORCE)
+    if level not in ("baseline", "restricted") or not runs_here(view, workload):
         return
     from trainops._predict.apiserver.pod_security import breaches
     from trainops._predict.model.edit_paths import refused
 
-    pinned = parse_version(f"{namespace.labels.get(f'{_ENFORCE}-version')}")
+    pinned = parse_version(f"{namespace.labels.get(_ENFORCE_VERSION)}")
     if pinned and pinned < _OLDEST_STANDARD:
         yield NotChecked(f"Pod Security in {namespace.name}", f"it is pinned to the standard of {pinned}")
         return

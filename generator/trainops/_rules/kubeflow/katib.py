@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import EXPERIMENT, TRAIN_JOB, kind_names
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -13,20 +14,26 @@ from trainops._text import did_you_mean
 _INJECTION = "katib.kubeflow.org/metrics-collector-injection"
 
 
-@rule("workload", kinds=("TrainJob",))
+@rule("workload", kinds=kind_names([TRAIN_JOB]))
 def missing_trial_runtime(view: ClusterView, workload: Workload) -> Results:
     """An Experiment's trials name a runtime that is not on its cluster."""
-    if workload.owner.kind == "Experiment":
-        for result in runtime_absence(view, workload.job):
-            yield result._replace(outcome="stuck") if isinstance(result, Fault) else result
+    if workload.owner.group_kind != EXPERIMENT:
+        return
+    for result in runtime_absence(view, workload.job):
+        if isinstance(result, Fault):
+            yield result._replace(outcome="stuck")  # the Experiment itself is admitted
+        else:
+            yield result
 
 
-@rule("object", kinds=("Experiment",))
+@rule("object", kinds=kind_names([EXPERIMENT]))
 def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
     """An Experiment takes its trial from a ConfigMap that is not on its cluster."""
     from trainops._predict.katib.template import CONFIG_MAP, config_map_identity
 
-    wanted = config_map_identity(experiment.body) if experiment.group == "kubeflow.org" else None
+    if experiment.group_kind != EXPERIMENT:
+        return
+    wanted = config_map_identity(experiment.body)
     if wanted is None:
         return
     if view.exists(wanted) is False:
@@ -38,10 +45,10 @@ def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
         yield NotChecked(f"the trials of {experiment.title}", f"the content of ConfigMap {wanted.name} is not known")
 
 
-@rule("object", kinds=("Experiment",))
+@rule("object", kinds=kind_names([EXPERIMENT]))
 def unlabelled_katib_namespace(view: ClusterView, experiment: Resource) -> Results:
     """An Experiment's namespace has not opted in to Katib."""
-    if experiment.group != "kubeflow.org":
+    if experiment.group_kind != EXPERIMENT:
         return
     namespace = view.find(Identity("", "Namespace", "", experiment.namespace))
     if namespace is None:

@@ -3,17 +3,21 @@
 from trainops._rules.opt_in import (
     accounting,
     ceilings,
+    deadlines,
     images,
     kinds,
     patches,
+    quotas,
     security,
 )
 
 MODULES = (
     accounting,
     ceilings,
+    deadlines,
     images,
     kinds,
     patches,
+    quotas,
     security,
 )

@@ -12,17 +12,21 @@ PLATFORM_FOLDERS = ("base", "runtimes")
 FOLDERS_OPTION = shapes.listing("Folders that only the platform can edit. Default: base and runtimes.")
 
 
-def is_platforms(view: ClusterView, position: Position | None, folders: Sequence[str], chosen: bool = True) -> bool:
-    """`chosen`: a component in those folders counts even if the team picked it, and the cluster's file did not."""
+def set_by_platform(
+    view: ClusterView, position: Position | None, folders: Sequence[str], *, any_component: bool = True
+) -> bool:
+    """Without `any_component`, a component in those folders counts only if the cluster's file applies it."""
     if position is None:
         return True  # a default, which nobody set
-    overlay = view.overlay
-    if overlay and any(_below(position.file, granted) is not None for granted in overlay.components):
+    if view.overlay and any(position.file.startswith(_prefix(granted)) for granted in view.overlay.components):
         return True
-    rests = (rest for folder in folders if (rest := _below(position.file, folder)) is not None)
-    return any(chosen or "components" not in rest.split("/")[:-1] for rest in rests)
+    for prefix in map(_prefix, folders):
+        if position.file.startswith(prefix):
+            *subfolders, _ = position.file.removeprefix(prefix).split("/")
+            if any_component or "components" not in subfolders:
+                return True
+    return False
 
 
-def _below(file: str, folder: str) -> str | None:
-    prefix = f"{folder.removeprefix('./').rstrip('/')}/"
-    return file.removeprefix(prefix) if file.startswith(prefix) else None
+def _prefix(folder: str) -> str:
+    return f"{folder.removeprefix('./').rstrip('/')}/"

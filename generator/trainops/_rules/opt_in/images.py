@@ -9,6 +9,7 @@ from trainops._documents.paths import Path, dig, list_at
 from trainops._documents.patterns import matches, matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.images import parse_image, split_registry
+from trainops._k8s.kinds import TRAIN_JOB
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
@@ -61,29 +62,41 @@ def unpinned_image(
 
 
 def _images(workload: Workload) -> Iterator[tuple[Resource, Path, str]]:
+    """Each image as written, after the object and the path that hold it."""
     for pods in workload.pod_sets:
         for path, container in pods.containers():
-            if image := container.get("image"):
+            image = container.get("image")
+            if image:
                 yield pods.holder, (*path, "image"), image
         for index, volume in enumerate(list_at(pods.spec, "volumes")):
-            if "image" in volume and (image := dig(volume, "image", "reference")):
+            image = dig(volume, "image", "reference")
+            if image:
                 yield pods.holder, (*pods.path, "spec", "volumes", index, "image", "reference"), image
     # A runtime that is known by name alone must not be a way round.
-    if not workload.pod_sets and workload.job.kind == "TrainJob" and (image := dig(workload.job.body, *_JOB_IMAGE)):
-        yield workload.job, _JOB_IMAGE, f"{image}"
+    if not workload.pod_sets and workload.job.group_kind == TRAIN_JOB:
+        image = dig(workload.job.body, *_JOB_IMAGE)
+        if image:
+            yield workload.job, _JOB_IMAGE, f"{image}"
 
 
 @lru_cache(maxsize=1024)
 def _is_within(image: str, entries: tuple[str, ...]) -> bool:
     parts = parse_image(image.strip()).full_name.split("/")
-    return any(len(prefix) <= len(parts) and all(map(matches, parts, prefix)) for prefix in map(_prefix_parts, entries))
+    for entry in entries:
+        prefix = _prefix_parts(entry)
+        if len(prefix) <= len(parts) and all(map(matches, parts, prefix)):
+            return True
+    return False
 
 
 def _prefix_parts(entry: str) -> list[str]:
     """An entry is a host, a path below a host, or a Docker Hub name as people write it."""
     if entry == "*":
         return []
-    registry, rest = split_registry(entry if "/" in entry else f"{entry}/")
-    if "/" not in entry and rest:
+    if "/" in entry:
+        registry, repository = split_registry(entry)
+        return [registry, *filter(None, parse_image(repository).name.split("/"))]
+    registry, repository = split_registry(f"{entry}/")
+    if repository:  # the word is no host, so it is an image such as `ubuntu`
         return parse_image(entry).full_name.split("/")
-    return [registry, *filter(None, parse_image(rest).name.split("/"))]
+    return [registry]

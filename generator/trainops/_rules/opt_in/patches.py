@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from trainops._documents.paths import Path, dig, leaves, list_at
+from trainops._documents.paths import Json, Path, dig, leaves, list_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
-from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, is_platforms
+from trainops._rules.opt_in._authors import FOLDERS_OPTION, PLATFORM_FOLDERS, set_by_platform
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import TRAINJOB, patches_of
 
 _SELECTORS = ("containers.name", "initContainers.name")  # they choose, and change nothing
+
+
+class _PatchedValue(NamedTuple):
+    root: Path  # of the patch's pod spec or pod template, from which the policy names fields
+    below: Path
+
+    @property
+    def path(self) -> Path:
+        return (*self.root, *self.below)
+
+    def field_names(self) -> list[str]:
+        """The field, after those around it: `volumes`, `volumes.hostPath`, `volumes.hostPath.path`."""
+        keys = [step for step in self.below if isinstance(step, str)]
+        return [".".join(keys[: depth + 1]) for depth in range(len(keys))]
 
 
 @rule(
@@ -31,18 +46,25 @@ def forbidden_patch_manager(
 ) -> Results:
     """A team writes a `runtimePatches` entry under a manager that is not its own."""
     job = workload.job
-    allowed = [pattern.replace("{overlay}", view.overlay.name if view.overlay else "*") for pattern in allow]
+    team = view.overlay.name if view.overlay else "*"
+    allowed = [pattern.replace("{overlay}", team) for pattern in allow]
+    help = f"put the change in an entry of {' or '.join(allowed)}" if allowed else "remove the patch"
     for index, entry in enumerate(list_at(job.spec, "runtimePatches")):
         manager = f"{entry.get('manager')}"
         if matches_any(manager, allowed):
             continue
-        paths = sorted(leaves(entry, ("spec", "runtimePatches", index)), key=lambda path: path[3:] != ("manager",))
-        # A patch on the entry repeats the names that lead to its change.
-        for path in (path for path in paths if path[-1] not in ("name", "time")):
-            if not is_platforms(view, job.position(path), platform_folders):
-                help = f"put the change in an entry of {' or '.join(allowed)}" if allowed else "remove the patch"
+        for below in _authored_paths(entry):
+            path = ("spec", "runtimePatches", index, *below)
+            if not set_by_platform(view, job.position(path), platform_folders):
                 yield Fault(f"the policy does not let this overlay patch as `{manager}`", help, job, path)
                 break
+
+
+def _authored_paths(entry: Json) -> list[Path]:
+    """The values that show who wrote an entry, `manager` first."""
+    # A patch on the entry repeats the names that lead to its change.
+    paths = [path for path in leaves(entry) if not path or path[-1] not in ("name", "time")]
+    return sorted(paths, key=lambda path: path != ("manager",))
 
 
 @rule(
@@ -63,28 +85,41 @@ def forbidden_patch_field(
     platform_folders: Sequence[str] = PLATFORM_FOLDERS,
 ) -> Results:
     """A team patches a pod field that the policy keeps for the platform."""
-    job, reported = workload.job, set()
-    for start, path in _patched(view, job):
-        steps = [step for step in path[start:] if isinstance(step, str)]
-        fields = [".".join(steps[: depth + 1]) for depth in range(len(steps))]
-        if not fields or fields[-1] in _SELECTORS:
+    job = workload.job
+    reported = set()
+    for value in _patched_values(view, job):
+        field = _forbidden_field(value.field_names(), allow, deny)
+        if field is None or (value.root, field) in reported:
             continue
-        field = next((name for name in fields if matches_any(name, deny)), None)
-        if field is None and not any(matches_any(name, allow) for name in fields):
-            # The widest field of which nothing is allowed.
-            field = next((name for name in fields if not any(each.startswith(f"{name}.") for each in allow)), None)
-        if field is None or (path[:start], field) in reported:
-            continue
-        if not is_platforms(view, job.position(path), platform_folders):
-            reported.add((path[:start], field))
+        if not set_by_platform(view, job.position(value.path), platform_folders):
+            reported.add((value.root, field))
             help = "remove it, or ask the platform team to set it in the runtime"
-            yield Fault(f"the policy does not let this overlay patch `{field}`", help, job, path)
+            yield Fault(f"the policy does not let this overlay patch `{field}`", help, job, value.path)
 
 
-def _patched(view: ClusterView, job: Resource) -> Iterator[tuple[int, Path]]:
-    """The path of each patched value, and the step at which the field's name begins."""
+def _forbidden_field(fields: list[str], allow: Sequence[str], deny: Sequence[str]) -> str | None:
+    """The widest of a value's fields that is denied, or in which nothing is allowed."""
+    if not fields or fields[-1] in _SELECTORS:
+        return None
+    for field in fields:
+        if matches_any(field, deny):
+            return field
+    if any(matches_any(field, allow) for field in fields):
+        return None
+    for field in fields:
+        if not any(allowed.startswith(f"{field}.") for allowed in allow):
+            return field
+    return None
+
+
+def _patched_values(view: ClusterView, job: Resource) -> Iterator[_PatchedValue]:
     for patch in patches_of(view, job):
-        yield from ((len(patch.pod_path), path) for path in leaves(patch.pod, patch.pod_path))
-        template = patch.pod_path[:-1]
-        if patch.pod_path[-1] == "spec" and (metadata := dig(job.body, *template, "metadata")):
-            yield from ((len(template), path) for path in leaves(metadata, (*template, "metadata")))
+        for below in leaves(patch.pod):
+            yield _PatchedValue(patch.pod_path, below)
+        if patch.pod_path[-1] != "spec":
+            continue  # `podSpecOverrides` has no template around its pod fields
+        template_path = patch.pod_path[:-1]
+        metadata = dig(job.body, *template_path, "metadata")
+        if metadata:
+            for below in leaves(metadata, ("metadata",)):
+                yield _PatchedValue(template_path, below)
