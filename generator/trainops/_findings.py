@@ -41,15 +41,24 @@ class Finding(NamedTuple):
     outcome: Outcome = None
     field: str | None = None
     affected: tuple[Affected, ...] = ()
+    policy: str | None = None  # the admission policy that it comes from, by which a waiver can choose it
+
+    @property
+    def first_affected(self) -> Affected:
+        return self.affected[0] if self.affected else Affected()
 
     @property
     def fingerprint(self) -> str:
-        """Names the finding for good: it survives moved lines, reordered lists and a reworded message."""
+        """What a baseline knows the finding by. It survives moved lines and reordered lists.
+
+        It includes the message's backticked words, so changing those voids users' baselines.
+        """
         import hashlib
 
-        _, overlay, namespace, title = self.affected[0] if self.affected else Affected()
+        place = self.first_affected
         field = re.sub(r"\[\d+\]", "[]", self.field or "")
-        parts = (self.rule, self.position.file, overlay, namespace, title, field, *self.message.split("`")[1::2])
+        backticked = self.message.split("`")[1::2]
+        parts = (self.rule, self.position.file, place.overlay, place.namespace, place.object, field, *backticked)
         return hashlib.sha256("\0".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]
 
 

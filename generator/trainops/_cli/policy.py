@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from trainops._cli.reporting import wants_colour
-from trainops._documents.patterns import matches
+from trainops._documents.patterns import matches, matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Finding, InputError, UsageError
-from trainops._k8s.kinds import TRAIN_JOB
+from trainops._k8s.kinds import RUNTIMES, TRAIN_JOB
 from trainops._pipeline.normalize import settle
 from trainops._pipeline.workspace import Workspace, open_workspace
-from trainops._policy.vap.policies import Policies
+from trainops._policy.vap.check import made_from
+from trainops._policy.vap.model import AdmissionPolicies
 from trainops._policy.vap.policy_test import Case, Outcome, bad_test, outcome, read_cases
-from trainops._policy.vap.requests import made_from
 from trainops._predict.dispatch import predict
 from trainops._predict.model.workload import TargetCluster
 from trainops._project.load import find_root
@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     workspace = open_workspace(find_root(arguments.project))
-    policies: Policies = workspace.admission or Policies()
+    policies = workspace.admission or AdmissionPolicies()
     tests = _chosen(workspace.project.policy.tests, arguments.policies)
     if policies.policies and not tests:
         raise UsageError("policies/ holds no PolicyTest; add one, as docs/admission-policies.md shows")
@@ -64,11 +64,14 @@ def run(arguments: argparse.Namespace) -> int:
     colour = wants_colour(sys.stdout)
     for result in results:
         print(*_lines(result, colour), sep="\n")
-    untested = {policy.source.name for policy in policies.policies} - {result.policy for result in results}
+    untested = {policy.name for policy in policies.policies} - {result.policy for result in results}
     if untested and not arguments.policies:
         print(paint(f"no cases: {listed(sorted(untested), 20)}", "dim", colour))
     failed = sum(not result.outcome.meets(result.case) for result in results)
-    print(f"{len(results) - failed:,} passed, {failed:,} failed" if results else "policies/ has no admission policy")
+    if results:
+        print(f"{len(results) - failed:,} passed, {failed:,} failed")
+    else:
+        print("policies/ has no admission policy")
     return int(failed > 0)
 
 
@@ -78,24 +81,34 @@ def _chosen(tests: tuple[Resource, ...], patterns: list[str]) -> list[Resource]:
         if not any(matches(name, pattern) for name in names):
             hint = did_you_mean(pattern, names, "leave the name out to run them all")
             raise UsageError(f"no PolicyTest is for `{pattern}`; {hint}")
-    return [test for test, name in zip(tests, names, strict=True) if any(matches(name, p) for p in patterns or "*")]
+    return [test for test in tests if matches_any(f"{test.body['policy']}", patterns or ["*"])]
 
 
-def _run_test(workspace: Workspace, policies: Policies, test: Resource) -> Iterator[_Result]:
-    by_name = {policy.source.name: policy for policy in policies.policies}
+def _run_test(workspace: Workspace, policies: AdmissionPolicies, test: Resource) -> Iterator[_Result]:
+    by_name = {policy.name: policy for policy in policies.policies}
     name = f"{test.body['policy']}"
     if name not in by_name:
         help = did_you_mean(name, by_name, "add the policy, or remove this test")
         raise bad_test(test, ("policy",), f"`policies/` has no ValidatingAdmissionPolicy named `{name}`", help)
-    policy, schemas = by_name[name], _schemas(workspace, test)
-    for case in read_cases(test, workspace.library, lambda each: settle(each, schemas, "default")):
-        for each in filter(None, (case.subject, case.previous, *case.given.values())):
-            # A case may leave out what its policy does not read, but a misspelt field would make it prove nothing.
-            faults = [f for f in check_object(schemas, each) if f.severity != "warning" and f.rule != "missing-field"]
-            if faults:
-                raise InputError(*(_placed(fault, case) for fault in faults))
-        made = _made_of(case, Policies((policy,)), schemas)
+    policy = by_name[name]
+    schemas = _schemas(workspace, test)
+    for case in read_cases(test, workspace.library, lambda resource: settle(resource, schemas, "default")):
+        _require_known_fields(case, schemas)
+        made = _made_of(case, AdmissionPolicies((policy,)), schemas)
         yield _Result(name, case, outcome(policy, policies.others, case, made, schemas))
+
+
+def _require_known_fields(case: Case, schemas: Schemas) -> None:
+    """A case may leave out what its policy does not read, but a misspelt field would make it prove nothing."""
+    for resource in filter(None, (case.subject, case.previous, *case.given.values())):
+        faults = [fault for fault in check_object(schemas, resource) if fault.rule != "missing-field"]
+        _raise_errors(faults, case)
+
+
+def _raise_errors(faults: Iterable[Fault], case: Case) -> None:
+    errors = [_placed(fault, case) for fault in faults if fault.severity != "warning"]
+    if errors:
+        raise InputError(*errors)
 
 
 def _schemas(workspace: Workspace, test: Resource) -> Schemas:
@@ -108,40 +121,37 @@ def _schemas(workspace: Workspace, test: Resource) -> Schemas:
     return workspace.schemas[name]
 
 
-def _made_of(case: Case, policies: Policies, schemas: Schemas) -> list[Resource]:
+def _made_of(case: Case, policies: AdmissionPolicies, schemas: Schemas) -> list[Resource]:
     """The JobSet, Jobs and Pods of a TrainJob whose runtime is given."""
-    has_runtime = any(each.kind.endswith("TrainingRuntime") for each in case.given)
-    if (case.subject.group, case.subject.kind) != TRAIN_JOB or not has_runtime:
+    has_runtime = any(given.group_kind in RUNTIMES for given in case.given)
+    if case.subject.group_kind != TRAIN_JOB or not has_runtime:
         return []
-    faults = [fault for each in (case.subject, *case.given.values()) for fault in check_object(schemas, each)]
-    workload = None
-    if all(fault.severity == "warning" for fault in faults):
-        faults[:], workload = predict(
-            case.subject, TargetCluster(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
-        )
+    resources = (case.subject, *case.given.values())
+    _raise_errors([fault for resource in resources for fault in check_object(schemas, resource)], case)
+    cluster = TargetCluster(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
+    faults, workload = predict(case.subject, cluster)
     if workload is None or not workload.objects:
-        if errors := [_placed(fault, case) for fault in faults if fault.severity != "warning"]:
-            raise InputError(*errors)
-        at = case.subject.position(("spec", "runtimeRef")) or case.position
-        raise InputError(Finding("invalid-policy", "the job names no runtime that is `given`", "correct it", at))
+        _raise_errors(faults, case)
+        position = case.subject.position(("spec", "runtimeRef")) or case.position
+        raise InputError(Finding("invalid-policy", "the job names no runtime that is `given`", "correct it", position))
     return list(made_from(policies, workload))
 
 
 def _placed(fault: Fault, case: Case) -> Finding:
-    return Finding(
-        fault.rule, fault.message, fault.help, fault.subject.position(fault.path, fault.on_key) or case.position
-    )
+    position = fault.subject.position(fault.path, fault.on_key) or case.position
+    return Finding(fault.rule, fault.message, fault.help, position)
 
 
 def _lines(result: _Result, colour: bool) -> Iterator[str]:
     policy, case, found = result
-    met = found.meets(case)
-    mark = paint("ok  ", "good", colour) if met else paint("FAIL", "error", colour)
-    yield f"{mark}  {printable(f'{policy}: {case.name}')}"
-    if not met:
-        if found.verdict == case.expect:
-            problem = f"no message has `{case.message}`"
-        else:
-            problem = f"expected `{case.expect}`, but {_GOT[found.verdict]}"
-        yield f"      {printable(f'{case.position}: {problem}')}"
-        yield from (f"      {printable(message)}" for message in found.messages)
+    title = printable(f"{policy}: {case.name}")
+    if found.meets(case):
+        yield f"{paint('ok  ', 'good', colour)}  {title}"
+        return
+    yield f"{paint('FAIL', 'error', colour)}  {title}"
+    if found.result == case.expect:
+        problem = f"no message has `{case.message}`"
+    else:
+        problem = f"expected `{case.expect}`, but {_GOT[found.result]}"
+    for line in (f"{case.position}: {problem}", *found.messages):
+        yield f"      {printable(line)}"

@@ -90,3 +90,4 @@ class Fault(NamedTuple):
     outcome: Outcome = None
     severity: Severity | None = None  # None: the rule's own
     on_key: bool = False  # the key is at fault, not its value
+    policy: str | None = None  # the admission policy that it comes from

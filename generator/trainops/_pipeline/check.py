@@ -160,7 +160,7 @@ def _note_refusal(case: _Case) -> None:
 def _run_admission_policies(case: _Case) -> None:
     policies = case.collector.admission
     if policies:
-        from trainops._policy.vap.requests import admission_results
+        from trainops._policy.vap.check import admission_results
 
         case.results += admission_results(policies, case.view, case.resource, case.workload, case.before)
 

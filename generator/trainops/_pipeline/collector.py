@@ -13,10 +13,11 @@ from trainops._pipeline.locator import Locator
 from trainops._policy.settings import ActiveRule, Settings
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
+from trainops._rules.page import rule_names
 from trainops._rules.rule import Result
 
 if TYPE_CHECKING:
-    from trainops._policy.vap.model import Policies as AdmissionPolicies
+    from trainops._policy.vap.model import AdmissionPolicies
 
 
 class FindingCollector:
@@ -43,6 +44,8 @@ class FindingCollector:
             if isinstance(result, NotChecked):
                 self.not_checked.add(result)
                 continue
+            if os.environ.get("TRAINOPS_DEBUG"):
+                assert result.rule in rule_names(), f"there is no page _rules/pages/{result.rule}.md"
             severity = result.severity or "error"
             if not (binding and severity == "error"):
                 chosen = self.settings.severity(result.rule, severity)
@@ -87,6 +90,7 @@ class FindingCollector:
             outcome=result.outcome,
             field=spell(result.path) or None,
             affected=(self._affected(owner),),
+            policy=result.policy,
         )
 
     def _overlay_position(self) -> Position:

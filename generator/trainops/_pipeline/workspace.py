@@ -25,7 +25,7 @@ from trainops._project.model import Cluster, Destination, Overlay, Project
 from trainops._schema.catalog import Schemas, schemas_for
 
 if TYPE_CHECKING:
-    from trainops._policy.vap.model import Policies as AdmissionPolicies
+    from trainops._policy.vap.model import AdmissionPolicies
 
 ARGOCD_KINDS = ("Application", "AppProject")
 
@@ -71,7 +71,7 @@ class Workspace:
             for destination in self.overlays:
                 self.policies.settings(destination)
         if self.project.policy.objects:
-            from trainops._policy.vap.policies import load_policies
+            from trainops._policy.vap.load import load_policies
 
             with _gathering(findings):
                 self.admission = load_policies(self.project.policy.objects)

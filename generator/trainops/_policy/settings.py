@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from trainops._documents.origins import key_in, plain
 from trainops._documents.paths import Json
 from trainops._documents.patterns import matches_any
-from trainops._findings import Finding, InputError, Severity
+from trainops._findings import Finding, InputError, Position, Severity
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import where
 from trainops._project.model import Destination, Policy
@@ -20,7 +20,7 @@ from trainops._rules.rule import Check, Rule, Scope
 from trainops._schema.config_schema import bad_setting, shape_findings, spelling
 from trainops._text import did_you_mean
 
-_ENABLED = "enabled"
+_ENABLED = "enabled"  # among a rule's options, so that a narrower policy overrides it like any other
 
 
 class ActiveRule(NamedTuple):
@@ -28,30 +28,37 @@ class ActiveRule(NamedTuple):
     check: Check  # with its options bound
 
 
+class _Choice(NamedTuple):
+    """The value that one policy gives to one option."""
+
+    policy: Policy
+    value: Any
+
+
 class Settings:
-    def __init__(self, active: Sequence[ActiveRule], severities: dict[str, str]) -> None:
+    """The rules of one overlay. `severities` has those that a policy sets, with None for a rule that is off."""
+
+    def __init__(self, active: Sequence[ActiveRule], severities: dict[str, Severity | None]) -> None:
         self._active = active
         self._severities = severities
         self._by_subject: dict[tuple[Scope, str], list[ActiveRule]] = {}
 
     def rules_for(self, scope: Scope, kind: str = "") -> list[ActiveRule]:
         if (scope, kind) not in self._by_subject:
-            self._by_subject[scope, kind] = [
-                each for each in self._active if each.rule.scope == scope and kind in (each.rule.kinds or (kind,))
-            ]
+            self._by_subject[scope, kind] = [active for active in self._active if active.rule.is_for(scope, kind)]
         return self._by_subject[scope, kind]
 
     def severity(self, rule: str, own: Severity) -> Severity | None:
         """What the policy makes of a finding's own severity. None: the rule is off."""
-        chosen = self._severities.get(rule, own)
-        return "error" if chosen == "error" else "warning" if chosen == "warning" else None
+        return self._severities.get(rule, own)
 
 
 class Policies:
     """The policy files of a project. Raises InputError for an unknown rule or option."""
 
     def __init__(self, policies: Sequence[Policy] = ()) -> None:
-        if findings := [finding for policy in policies for finding in _faults(policy)]:
+        findings = [finding for policy in policies for finding in _invalid_settings(policy)]
+        if findings:
             raise InputError(*findings)
         self._policies = policies
         self._settings: dict[tuple[int, ...], Settings] = {}
@@ -74,38 +81,39 @@ def options_shape(name: str) -> Json:
     return shapes.record({"severity": shapes.SEVERITY, **declared})
 
 
-def _faults(policy: Policy) -> Iterator[Finding]:
-    named = [(f"{name}", where(name)) for name in policy.rules] + [(w.rule, w.position) for w in policy.waivers]
-    for name, position in named:
-        if name not in rule_names():
-            help = did_you_mean(name, rule_names(), "`trainops explain` lists the rules")
-            yield bad_setting(f"there is no rule `{name}`", help, position)
+def _invalid_settings(policy: Policy) -> Iterator[Finding]:
+    for name in policy.rules:
+        yield from _unknown_rule(f"{name}", where(name))
+    for waiver in policy.waivers:
+        yield from _unknown_rule(waiver.rule, waiver.position)
     for name, setting in policy.rules.items():
         if name in rule_names() and isinstance(setting, dict):
             yield from shape_findings(setting, options_shape(name), name, where(name))
 
 
+def _unknown_rule(name: str, position: Position) -> Iterator[Finding]:
+    if name not in rule_names():
+        help = did_you_mean(name, rule_names(), "`trainops explain` lists the rules")
+        yield bad_setting(f"there is no rule `{name}`", help, position)
+
+
 def _resolve(policies: list[Policy]) -> Settings:
     names = dict.fromkeys(f"{name}" for policy in policies for name in policy.rules)
-    chosen = {name: _merged(name, [policy for policy in policies if name in policy.rules]) for name in names}
-    active = []
-    for rule in _enabled_rules(chosen):
-        options = chosen.get(rule.name, {})
-        for option in rule.required:
-            if option not in options:
-                at = next(where(key_in(policy.rules, rule.name)) for policy in policies if rule.name in policy.rules)
-                help = f"write `{rule.name}: {{{option}: ...}}`; `trainops explain {rule.name}` has an example"
-                raise InputError(bad_setting(f"`{rule.name}` needs the option `{option}`", help, at))
-        arguments = {_snake(key): value for key, value in options.items() if key in rule.options}
-        active.append(ActiveRule(rule, partial(rule.check, **arguments) if arguments else rule.check))
-    severities = {name: options.get("severity") if options[_ENABLED] else "off" for name, options in chosen.items()}
-    return Settings(active, {name: severity for name, severity in severities.items() if severity})
+    options_by_rule = {name: _merged_options(name, policies) for name in names}
+    active = [_activate(rule, options_by_rule.get(rule.name, {}), policies) for rule in _enabled_rules(options_by_rule)]
+    severities: dict[str, Severity | None] = {}
+    for name, options in options_by_rule.items():
+        if not options[_ENABLED]:
+            severities[name] = None
+        elif "severity" in options:
+            severities[name] = options["severity"]
+    return Settings(active, severities)
 
 
-def _enabled_rules(chosen: dict[str, Json]) -> list[Rule]:
+def _enabled_rules(options_by_rule: dict[str, Json]) -> list[Rule]:
     """Each function that reports at least one rule that is on, once."""
     enabled = dict(default_rules())
-    for name, options in chosen.items():
+    for name, options in options_by_rule.items():
         rule = find_rule(name)
         if rule and options[_ENABLED]:
             enabled[name] = rule
@@ -115,42 +123,71 @@ def _enabled_rules(chosen: dict[str, Json]) -> list[Rule]:
     return list(by_function.values())
 
 
-def _merged(name: str, policies: list[Policy]) -> Json:
-    """The narrower policy wins, option by option."""
-    offers: dict[str, list[tuple[Policy, Any]]] = {}
+def _activate(rule: Rule, options: Json, policies: list[Policy]) -> ActiveRule:
+    for option in rule.required:
+        if option not in options:
+            enabling = next(policy for policy in policies if rule.name in policy.rules)
+            message = f"`{rule.name}` needs the option `{option}`"
+            help = f"write `{rule.name}: {{{option}: ...}}`; `trainops explain {rule.name}` has an example"
+            raise InputError(bad_setting(message, help, _setting_position(enabling, rule.name)))
+    arguments = {_snake_case(option): value for option, value in options.items() if option in rule.options}
+    if not arguments:
+        return ActiveRule(rule, rule.check)
+    return ActiveRule(rule, partial(rule.check, **arguments))
+
+
+def _merged_options(name: str, policies: list[Policy]) -> Json:
+    choices: dict[str, list[_Choice]] = {}
     for policy in policies:
-        for key, value in _options(name, policy.rules[name]).items():
-            offers.setdefault(key, []).append((policy, value))
-    merged = {}
-    for key, offered in offers.items():
-        (first, value), *rest = [each for each in offered if not any(_narrower(other, each[0]) for other, _ in offered)]
-        if rival := next((policy for policy, other in rest if other != value), None):
-            message = f"`{name}` is set otherwise at {where(key_in(first.rules, name))}, and neither policy is narrower"
+        if name in policy.rules:
+            for option, value in _options(name, policy.rules[name]).items():
+                choices.setdefault(option, []).append(_Choice(policy, value))
+    return {option: _narrowest_value(name, competing) for option, competing in choices.items()}
+
+
+def _narrowest_value(name: str, choices: list[_Choice]) -> Any:
+    """The narrower policy wins, option by option."""
+    winner, *equals = [choice for choice in choices if not _is_overridden(choice, choices)]
+    for rival in equals:
+        if rival.value != winner.value:
+            first = _setting_position(winner.policy, name)
+            message = f"`{name}` is set otherwise at {first}, and neither policy is narrower"
             help = "make them agree, or narrow one's `match`"
-            raise InputError(bad_setting(message, help, where(key_in(rival.rules, name))))
-        merged[key] = value
-    return merged
+            raise InputError(bad_setting(message, help, _setting_position(rival.policy, name)))
+    return winner.value
+
+
+def _is_overridden(choice: _Choice, choices: list[_Choice]) -> bool:
+    policy = choice.policy
+    return any(_is_within(other.policy, policy) and not _is_within(policy, other.policy) for other in choices)
+
+
+def _is_within(inner: Policy, outer: Policy) -> bool:
+    """Whether `outer` matches all that `inner` matches."""
+    covers_clusters = all(matches_any(pattern, outer.clusters) for pattern in inner.clusters)
+    return covers_clusters and all(matches_any(pattern, outer.overlays) for pattern in inner.overlays)
 
 
 def _options(name: str, setting: Any) -> Json:
-    given = setting if isinstance(setting, dict) else {"severity": setting}
-    known = options_shape(name)["properties"]
-    options = {
-        f"{key}": spelling(value) if known[key].get("format") == "version" else plain(value)
-        for key, value in given.items()
-        if value is not None
-    }
-    enabled = options.get("severity") != "off"
-    return {key: value for key, value in options.items() if enabled or key != "severity"} | {_ENABLED: enabled}
+    """One policy's setting of a rule as plain values. A bare word is a severity."""
+    if not isinstance(setting, dict):
+        setting = {"severity": setting}
+    option_shapes = options_shape(name)["properties"]
+    options: Json = {}
+    for option, value in setting.items():
+        if value is None:
+            continue
+        is_version = option_shapes[option].get("format") == "version"  # as a number, 1.30 would be 1.3
+        options[f"{option}"] = spelling(value) if is_version else plain(value)
+    options[_ENABLED] = options.get("severity") != "off"
+    if not options[_ENABLED]:
+        del options["severity"]
+    return options
 
 
-def _narrower(policy: Policy, other: Policy) -> bool:
-    def within(inner: Policy, outer: Policy) -> bool:
-        sides = ((inner.clusters, outer.clusters), (inner.overlays, outer.overlays))
-        return all(matches_any(pattern, wider) for patterns, wider in sides for pattern in patterns)
-
-    return within(policy, other) and not within(other, policy)
+def _setting_position(policy: Policy, name: str) -> Position:
+    return where(key_in(policy.rules, name))
 
 
-def _snake(name: str) -> str:
+def _snake_case(name: str) -> str:
     return re.sub(r"[A-Z]", lambda capital: f"_{capital[0].lower()}", name)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from trainops._documents.patterns import matches
-from trainops._findings import Affected, Finding, Waived
+from trainops._findings import Finding, Waived
 from trainops._policy.settings import applies
 from trainops._project.model import Destination, Policy, PolicyFolder, Waiver
 
@@ -25,11 +25,7 @@ class Waivers:
         """Ungrouped findings: those that stand, and those that are waived."""
         standing, waived = [], []
         for finding in findings:
-            covering = [
-                waiver
-                for policy, waiver in self._waivers
-                if self._in_force(waiver) and _covers(policy, waiver, finding)
-            ]
+            covering = self._covering(finding)
             self._used.update(covering)
             if covering:
                 waived.append(Waived(finding, covering[0].reason))
@@ -40,21 +36,28 @@ class Waivers:
         return standing, waived
 
     def stale(self, unchecked: list[Destination]) -> Iterator[Finding]:
-        """Waivers to clean up. One that could apply to a pair that was not fully checked may still be needed."""
+        """Waivers to clean up. One that could apply where checks were skipped may still be needed."""
         for policy, waiver in self._waivers:
             if not self._in_force(waiver):
                 message = f"this waiver expired on {waiver.expires}, and no longer waives"
                 yield Finding("expired-waiver", message, "remove it, or set a later date", waiver.position, "warning")
-            elif waiver.rule.startswith(_ONLY_WITH_A_SERVER):
-                continue
-            elif waiver not in self._used and not any(
-                _reaches(policy, waiver, destination) for destination in unchecked
-            ):
+            elif waiver not in self._used and not _may_be_needed(policy, waiver, unchecked):
                 message = f"this waiver matches no `{waiver.rule}` finding"
                 yield Finding("unused-waiver", message, "remove it, or correct it", waiver.position, "warning")
 
+    def _covering(self, finding: Finding) -> list[Waiver]:
+        return [
+            waiver for policy, waiver in self._waivers if self._in_force(waiver) and _covers(policy, waiver, finding)
+        ]
+
     def _in_force(self, waiver: Waiver) -> bool:
         return waiver.expires is None or self._today <= waiver.expires
+
+
+def _may_be_needed(policy: Policy, waiver: Waiver, unchecked: list[Destination]) -> bool:
+    if waiver.rule.startswith(_ONLY_WITH_A_SERVER):
+        return True
+    return any(_reaches(policy, waiver, destination) for destination in unchecked)
 
 
 def _reaches(policy: Policy, waiver: Waiver, destination: Destination) -> bool:
@@ -66,10 +69,10 @@ def _reaches(policy: Policy, waiver: Waiver, destination: Destination) -> bool:
 
 
 def _covers(policy: Policy, waiver: Waiver, finding: Finding) -> bool:
-    cluster, overlay, _, title = finding.affected[0] if finding.affected else Affected()
+    place = finding.first_affected
     return (
         waiver.rule == finding.rule
-        and _reaches(policy, waiver, Destination(cluster or "", overlay or ""))
-        and matches(title or "", waiver.object)
-        and (waiver.policy is None or finding.message.startswith(f"`{waiver.policy}`"))
+        and _reaches(policy, waiver, Destination(place.cluster or "", place.overlay or ""))
+        and matches(place.object or "", waiver.object)
+        and waiver.policy in (None, finding.policy)
     )

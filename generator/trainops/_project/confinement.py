@@ -20,10 +20,14 @@ def cluster_scoped_names(overlay: Overlay, kind: str) -> list[str]:
     """Patterns of the names that the overlay may give to objects of a cluster-scoped kind."""
     if overlay.namespaces is None:
         return ["*"]
-    listed = (entry.partition("/") for entry in overlay.cluster_resources)
-    names = [name or "*" for listed_kind, _, name in listed if matches(kind, listed_kind)]
+    names = []
+    for entry in overlay.cluster_resources:
+        listed_kind, _, name = entry.partition("/")
+        if matches(kind, listed_kind):
+            names.append(name or "*")
     if kind == "Namespace":
         names += overlay.namespaces
     elif kind in _NAMED_FOR_THE_TEAM:
-        names += [pattern for team in (overlay.name, *overlay.namespaces) for pattern in (team, f"{team}-*")]
+        for team in (overlay.name, *overlay.namespaces):
+            names += [team, f"{team}-*"]
     return sorted(set(names))

@@ -15,51 +15,86 @@ from trainops._schema.config_schema import spelling
 from trainops._text import did_you_mean
 
 _FIXTURES = "policies/tests/"
-_KINDS = ("Policy", "Baseline", "PolicyTest")
+_SHAPES = {"Policy": shapes.POLICY, "Baseline": shapes.BASELINE, "PolicyTest": shapes.POLICY_TEST}
 
 
 def read_policies(reading: Reading) -> PolicyFolder:
-    policies: list[Policy] = []
-    baseline: set[str] = set()
-    mentioned: set[str] = set()
-    objects: list[Resource] = []
-    tests: list[Resource] = []
+    folder = _FolderReader(reading)
     for path in reading.files.walk("policies"):
         if posixpath.basename(path) in ("kustomization.yaml", "kustomization.yml"):
             continue  # it lets an overlay deploy the admission policies as well
         with reading.guard(Position(path)):
-            for index, found in enumerate(read_objects(reading.library, path)):
-                # No other API has a group without a dot, so that is a misspelling of ours.
-                is_misspelt = found.kind in _KINDS and "." not in found.group
-                if found.body["apiVersion"].partition("/")[0] != "trainops" and not is_misspelt:
-                    if not path.startswith(_FIXTURES):
-                        objects.append(found)
-                    continue
+            folder.read_file(path)
+    return folder.result()
+
+
+class _FolderReader:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._policies: list[Policy] = []
+        self._baseline: set[str] = set()
+        self._objects: list[Resource] = []
+        self._tests: list[Resource] = []
+        self._mentioned: set[str] = set()
+
+    def result(self) -> PolicyFolder:
+        return PolicyFolder(
+            policies=tuple(self._policies),
+            baseline=frozenset(self._baseline),
+            objects=tuple(self._objects),
+            tests=tuple(self._tests),
+            mentioned=frozenset(self._mentioned),
+        )
+
+    def read_file(self, path: str) -> None:
+        library = self._reading.library
+        for index, found in enumerate(read_objects(library, path)):
+            if _is_ours(found):
                 # Our own kinds are read so that a bare `off` is a word.
-                document = list(flatten(reading.library.tracing.load(path).documents))[index]
-                if found.kind == "PolicyTest" and reading.fits(document, shapes.POLICY_TEST, "PolicyTest", path):
-                    tests.append(found)
-                elif found.kind == "Policy" and reading.fits(document, shapes.POLICY, "Policy", path):
-                    policies.append(policy := _policy(document))
-                    mentioned.update(policy.rules, (waiver.rule for waiver in policy.waivers))
-                elif found.kind == "Baseline" and reading.fits(document, shapes.BASELINE, "Baseline", path):
-                    baseline.update(f"{entry['fingerprint']}" for entry in list_at(document, "findings"))
-                    mentioned.update(f"{entry.get('rule')}" for entry in list_at(document, "findings"))
-                elif found.kind not in _KINDS:
-                    help = did_you_mean(found.kind, _KINDS, f"use {' or '.join(_KINDS)}")
-                    reading.refuse(f"`policies/` cannot hold a `{found.kind}`", help, document["kind"])
-    return PolicyFolder(tuple(policies), frozenset(baseline), tuple(objects), tuple(tests), frozenset(mentioned))
+                documents = list(flatten(library.tracing.load(path).documents))
+                self._read_ours(found, documents[index], path)
+            elif not path.startswith(_FIXTURES):
+                self._objects.append(found)
+
+    def _read_ours(self, found: Resource, document: Json, path: str) -> None:
+        if found.kind not in _SHAPES:
+            help = did_you_mean(found.kind, _SHAPES, f"use {' or '.join(_SHAPES)}")
+            self._reading.refuse(f"`policies/` cannot hold a `{found.kind}`", help, document["kind"])
+            return
+        if not self._reading.fits(document, _SHAPES[found.kind], found.kind, path):
+            return
+        if found.kind == "PolicyTest":
+            self._tests.append(found)
+        elif found.kind == "Policy":
+            policy = _policy(document)
+            self._policies.append(policy)
+            self._mentioned.update(policy.rules)
+            self._mentioned.update(waiver.rule for waiver in policy.waivers)
+        else:
+            for entry in list_at(document, "findings"):
+                self._baseline.add(f"{entry['fingerprint']}")
+                self._mentioned.add(f"{entry.get('rule')}")
+
+
+def _is_ours(found: Resource) -> bool:
+    # No other API has these kinds in a group without a dot, so that is a misspelling of ours.
+    is_misspelt = found.kind in _SHAPES and "." not in found.group
+    return is_misspelt or found.body["apiVersion"].partition("/")[0] == "trainops"
 
 
 def _policy(document: Json) -> Policy:
-    clusters, overlays = (dig(document, "match", key) for key in ("clusters", "overlays"))
     return Policy(
-        clusters=("*",) if clusters is None else strings(clusters),
-        overlays=("*",) if overlays is None else strings(overlays),
+        clusters=_matched(document, "clusters"),
+        overlays=_matched(document, "overlays"),
         rules=document.get("rules") or {},
         waivers=tuple(map(_waiver, list_at(document, "waivers"))),
         match=document.get("match"),
     )
+
+
+def _matched(document: Json, key: str) -> tuple[str, ...]:
+    patterns = dig(document, "match", key)
+    return ("*",) if patterns is None else strings(patterns)
 
 
 def _waiver(entry: Json) -> Waiver:

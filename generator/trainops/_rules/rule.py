@@ -41,6 +41,9 @@ class Rule(NamedTuple):
     def name(self) -> str:
         return self.names[0]
 
+    def is_for(self, scope: Scope, kind: str) -> bool:
+        return scope == self.scope and (not self.kinds or kind in self.kinds)
+
     def label(self, result: Result) -> Result:
         """The result with its rule's name and, unless it has one of its own, the severity on the rule's page."""
         if isinstance(result, NotChecked):

@@ -5,7 +5,9 @@ import yaml
 from tests.support.objects import resources
 from trainops._documents.resources import Fault
 from trainops._k8s.versions import Version
-from trainops._policy.vap.policies import AdmissionContext, load_policies, policy_faults
+from trainops._policy.vap.check import policy_faults
+from trainops._policy.vap.load import load_policies
+from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.catalog import schemas_for
 
 API = "admissionregistration.k8s.io/v1"

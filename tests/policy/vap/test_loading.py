@@ -7,8 +7,9 @@ import pytest
 
 from tests.policy.vap.support import EVERYTHING, binding, config_map, objects, policy, text_of
 from tests.support.objects import resources
+from tests.support.projects import JOB, example_project
 from trainops._findings import InputError
-from trainops._policy.vap.policies import load_policies
+from trainops._policy.vap.load import load_policies
 
 
 def variables(**expressions):
@@ -160,9 +161,10 @@ def test_policies_tell_which_kinds_are_worth_predicting():
     assert not load_policies(()).naming("", "pods")
 
 
-def test_a_project_without_policies_does_not_import_cel():
-    code = "import sys, trainops._policy.vap.policies as p; p.load_policies(()); print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "vap.policies" in modules
-    assert "cel_expr_python" not in modules
-    assert "trainops._cel" not in modules
+def test_a_project_without_admission_policies_does_not_import_their_evaluator(tmp_path):
+    code = "import sys, trainops._cli.main as cli; cli.main(['validate']); print(*sys.modules)"
+    project = example_project(tmp_path, JOB)
+    ran = subprocess.run([sys.executable, "-c", code], cwd=project, capture_output=True, text=True, check=True)
+    assert "trainops._policy.settings" in ran.stdout
+    assert "trainops._policy.vap.evaluate" not in ran.stdout
+    assert "cel_expr_python" not in ran.stdout

@@ -10,17 +10,18 @@ from trainops._documents.origins import origin_at
 from trainops._documents.paths import Path, dig, list_at, map_at, spell
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, Position
+from trainops._k8s.kinds import GroupKind
 from trainops._k8s.selectors import Requirement, requirements_of
 from trainops._policy.vap.expressions import compile_in_policy, reads_only_metadata
 from trainops._policy.vap.model import (
     BINDING,
     GROUP,
     POLICY,
+    AdmissionPolicies,
     Binding,
     Clause,
     Match,
     ParamRef,
-    Policies,
     Policy,
     ResourceRule,
 )
@@ -30,50 +31,65 @@ from trainops._text import did_you_mean, nearest
 
 _API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1beta1")  # both have the same fields
 _OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT", "*")
+_EXCLUDED_BY = {"Deny": "Warn", "Warn": "Deny"}
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
-_RULE_LISTS = ("operations", "apiGroups", "apiVersions", "resources")
 
 
-def load(resources: Sequence[Resource]) -> Policies:
+def load_policies(resources: Sequence[Resource]) -> AdmissionPolicies:
+    """Compile the objects under `policies/`. Raises InputError with every fault in them."""
     findings: list[Finding] = []
     policies: list[Policy] = []
     bindings: dict[str, list[Binding]] = {}
     others: list[Resource] = []
-    seen: dict[tuple[str, str], Resource] = {}
-    names = [each.name for each in resources if each.kind != BINDING and _meant_kind(each) == POLICY]
-    for each in resources:
-        meant, reader = _meant_kind(each), _Reader(each, findings)
-        if meant is None:
-            others.append(each)
-        elif reader.is_sound(meant, seen.setdefault((meant, each.name), each)):
-            if meant == POLICY:
-                policies.append(reader.policy())
-            else:
-                bindings.setdefault(each.spec.get("policyName") or "", []).append(reader.binding(names))
+    first_by_name: dict[tuple[str, str], Resource] = {}
+    policy_names = [resource.name for resource in resources if _meant_kind(resource) == POLICY]
+    for resource in resources:
+        kind = _meant_kind(resource)
+        if kind is None:
+            others.append(resource)
+            continue
+        reader = _Reader(resource, findings)
+        first = first_by_name.setdefault((kind, resource.name), resource)
+        if not reader.is_schema_valid(kind, first):
+            continue
+        if kind == POLICY:
+            policies.append(reader.policy())
+        else:
+            bindings.setdefault(resource.spec.get("policyName") or "", []).append(reader.binding(policy_names))
     if findings:
         raise InputError(*findings)
-    bound = (policy._replace(bindings=tuple(bindings.get(policy.source.name, ()))) for policy in policies)
-    return Policies(tuple(bound), tuple(others))
+    bound = (policy._replace(bindings=tuple(bindings.get(policy.name, ()))) for policy in policies)
+    return AdmissionPolicies(tuple(bound), tuple(others))
 
 
 def _meant_kind(resource: Resource) -> str | None:
     """A misspelt policy must not pass for a parameter."""
     if resource.kind in (POLICY, BINDING):
         return resource.kind
-    is_ours = resource.group == GROUP and not resource.kind.startswith(("Mutating", "ValidatingWebhook"))
-    return (nearest(resource.kind, (POLICY, BINDING)) or POLICY) if is_ours else None
+    if resource.group != GROUP or resource.kind.startswith(("Mutating", "ValidatingWebhook")):
+        return None
+    return nearest(resource.kind, (POLICY, BINDING)) or POLICY
+
+
+def _without_subresources(resources: tuple[str, ...]) -> tuple[str, ...]:
+    """`pods` and `pods/*` name the resource itself, and `pods/exec` does not."""
+    split = (resource.partition("/") for resource in resources)
+    return tuple(name for name, _, subresource in split if subresource in ("", "*"))
 
 
 class _Reader:
     """Reads one object, adding its faults to `findings`. What it returns is of use only if there are none."""
 
     def __init__(self, source: Resource, findings: list[Finding]) -> None:
-        self.source, self.findings = source, findings
+        self.source = source
+        self.findings = findings
         self.variables: dict[str, Expression | None] = {}
         self.compiled: list[Expression] = []
 
-    def is_sound(self, kind: str, first: Resource) -> bool:
-        source, before = self.source, len(self.findings)
+    def is_schema_valid(self, kind: str, first: Resource) -> bool:
+        """`first` is the first object of this kind and name."""
+        source = self.source
+        before = len(self.findings)
         if source.kind != kind:
             self.refuse(("kind",), f"`{GROUP}` has no kind `{source.kind}`", f"did you mean `{kind}`?")
         elif source.body["apiVersion"] not in _API_VERSIONS:
@@ -94,20 +110,12 @@ class _Reader:
         self.require(("spec", "matchConstraints", "resourceRules"), "list the resources that the policy is for")
         if not spec.get("auditAnnotations"):
             self.require(("spec", "validations"), "add one, with an `expression`")
-        param_kind = None
-        if spec.get("paramKind") is not None:
-            api_version, kind = (self.require(("spec", "paramKind", key)) for key in ("apiVersion", "kind"))
-            param_kind = (api_version, kind)
+        param_kind = self.param_kind()
         conditions = self.clauses("matchConditions", "expression", "condition")
         self.distinct("matchConditions", "name")
         self.distinct("variables", "name")
         self.distinct("auditAnnotations", "key")
-        for index, variable in enumerate(list_at(spec, "variables")):
-            name = dig(variable, "name") or ""
-            if name and not (name.isascii() and name.isidentifier()):
-                help = "use letters, digits and `_`, and start with a letter"
-                self.refuse(("spec", "variables", index, "name"), f"`{name}` cannot name a variable", help)
-            self.variables[name] = self.expression(("spec", "variables", index, "expression"), "variable")
+        self.define_variables()
         validations = self.clauses("validations", "expression", "validation")
         annotations = self.clauses("auditAnnotations", "valueExpression", "annotation")
         return Policy(
@@ -122,6 +130,21 @@ class _Reader:
             metadata_only=all(map(reads_only_metadata, self.compiled)),
         )
 
+    def param_kind(self) -> GroupKind | None:
+        if self.source.spec.get("paramKind") is None:
+            return None
+        api_version = self.require(("spec", "paramKind", "apiVersion")) or ""
+        group, _, _ = api_version.rpartition("/")
+        return group, self.require(("spec", "paramKind", "kind"))
+
+    def define_variables(self) -> None:
+        for index, variable in enumerate(list_at(self.source.spec, "variables")):
+            name = dig(variable, "name") or ""
+            if name and not (name.isascii() and name.isidentifier()):
+                help = "use letters, digits and `_`, and start with a letter"
+                self.refuse(("spec", "variables", index, "name"), f"`{name}` cannot name a variable", help)
+            self.variables[name] = self.expression(("spec", "variables", index, "expression"), "variable")
+
     def binding(self, policies: list[str]) -> Binding:
         name = self.require(("spec", "policyName"))
         if name and name not in policies:
@@ -131,7 +154,8 @@ class _Reader:
         actions = tuple(self.require(path, "add `validationActions: [Deny]`, or `[Warn]`") or ())
         for index, action in enumerate(actions):
             self.choice((*path, index), ("Deny", "Warn", "Audit"))
-            if action in actions[:index] or (action in ("Deny", "Warn") and {"Deny", "Warn"} & {*actions[:index]}):
+            earlier = actions[:index]
+            if action in earlier or _EXCLUDED_BY.get(action, action) in earlier:
                 self.refuse((*path, index), "`validationActions` says twice what to do", f"remove `{action}`")
         return Binding(self.source, actions, self.match(("spec", "matchResources")), self.param_ref())
 
@@ -140,7 +164,9 @@ class _Reader:
         given = dig(self.source.body, *path)
         if given is None:
             return None
-        if bool(given.get("name")) == (given.get("selector") is not None):
+        has_name = bool(given.get("name"))
+        has_selector = given.get("selector") is not None
+        if has_name == has_selector:
             self.refuse(path, "`paramRef` needs either `name` or `selector`", "give exactly one of them")
         self.require((*path, "parameterNotFoundAction"), "add `parameterNotFoundAction: Deny`, or `Allow`")
         required = self.choice((*path, "parameterNotFoundAction"), ("Allow", "Deny")) == "Deny"
@@ -160,14 +186,26 @@ class _Reader:
         return tuple(self.rule((*path, index)) for index in range(len(list_at(self.source.body, *path))))
 
     def rule(self, path: Path) -> ResourceRule:
-        given = [self.require((*path, key), f'list them, or write `{key}: ["*"]`') or () for key in _RULE_LISTS]
-        operations, groups, versions, resources = (tuple(item or "" for item in items) for items in given)
-        for key, items in zip(_RULE_LISTS[:3], given, strict=False):
-            if "*" in items and len(items) > 1:
-                self.refuse((*path, key), f"`{key}` has other entries beside `*`", "keep `*` alone, or remove it")
+        operations = self.rule_list(path, "operations")
+        groups = self.rule_list(path, "apiGroups")
+        versions = self.rule_list(path, "apiVersions")
+        resources = self.rule_list(path, "resources")
         for index in range(len(operations)):
             self.choice((*path, "operations", index), _OPERATIONS)
-        # The server takes these two, and the policy then matches nothing, for ever and in silence.
+        self.refuse_unmatchable(path, groups, resources)
+        scope = self.choice((*path, "scope"), ("Cluster", "Namespaced", "*")) or "*"
+        names = tuple(list_at(self.source.body, *path, "resourceNames"))
+        return ResourceRule(operations, groups, versions, _without_subresources(resources), names, scope)
+
+    def rule_list(self, path: Path, key: str) -> tuple[str, ...]:
+        entries = self.require((*path, key), f'list them, or write `{key}: ["*"]`') or ()
+        # Among resources, `*` leaves the subresources to be listed.
+        if key != "resources" and "*" in entries and len(entries) > 1:
+            self.refuse((*path, key), f"`{key}` has other entries beside `*`", "keep `*` alone, or remove it")
+        return tuple(entry or "" for entry in entries)
+
+    def refuse_unmatchable(self, path: Path, groups: tuple[str, ...], resources: tuple[str, ...]) -> None:
+        """The server accepts these mistakes, and the policy then never matches anything."""
         for index, name in enumerate(resources):
             if name != name.lower():
                 help = "write the plural in lower case, as `kubectl api-resources` shows it"
@@ -176,16 +214,14 @@ class _Reader:
             if "/" in name or name in ("v1", "core"):
                 help = f'write "{name.rpartition("/")[0]}", and put the version in `apiVersions`'
                 self.refuse((*path, "apiGroups", index), f"`{name}` is not an API group", help)
-        whole = tuple(name for name, _, part in (each.partition("/") for each in resources) if part in ("", "*"))
-        scope = self.choice((*path, "scope"), ("Cluster", "Namespaced", "*")) or "*"
-        names = tuple(list_at(self.source.body, *path, "resourceNames"))
-        return ResourceRule(operations, groups, versions, whole, names, scope)
 
     def selector(self, path: Path) -> tuple[Requirement, ...]:
         for index, term in enumerate(list_at(self.source.body, *path, "matchExpressions")):
             at = (*path, "matchExpressions", index)
             self.require((*at, "key"))
-            operator = self.require((*at, "operator")) and self.choice((*at, "operator"), _OPERATORS)
+            if not self.require((*at, "operator")):
+                continue
+            operator = self.choice((*at, "operator"), _OPERATORS)
             if operator in ("In", "NotIn"):
                 self.require((*at, "values"), "list the values, or use `Exists`")
             elif operator in _OPERATORS and term.get("values"):
@@ -196,13 +232,16 @@ class _Reader:
         clauses = []
         for index, entry in enumerate(list_at(self.source.spec, field)):
             at = ("spec", field, index)
-            expression, message = self.expression((*at, key), role), (dig(entry, "message") or "").strip()
+            expression = self.expression((*at, key), role)
+            message = (dig(entry, "message") or "").strip()
             if "\n" in message:
                 self.refuse((*at, "message"), "`message` has more than one line", "write it on one, or fold it with >-")
             self.choice((*at, "reason"), ("Forbidden", "Invalid", "RequestEntityTooLarge"))
-            computed = dig(entry, "messageExpression") and self.expression((*at, "messageExpression"), "message")
+            message_expression = None
+            if dig(entry, "messageExpression"):
+                message_expression = self.expression((*at, "messageExpression"), "message")
             if expression:
-                clauses.append(Clause(expression, (*at, key), message, computed or None))
+                clauses.append(Clause(expression, (*at, key), message, message_expression))
         return tuple(clauses)
 
     def expression(self, path: Path, role: str) -> Expression | None:
@@ -235,7 +274,8 @@ class _Reader:
 
     def require(self, path: Path, help: str = "") -> Any:
         value = dig(self.source.body, *path)
-        if not (value.strip() if isinstance(value, str) else value):
+        is_blank = isinstance(value, str) and not value.strip()
+        if is_blank or not value:
             self.refuse(path, f"`{spell(path)}` is missing or empty", help or f"add `{path[-1]}`")
             return None
         return value

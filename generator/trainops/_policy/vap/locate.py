@@ -4,39 +4,51 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from trainops._documents.paths import Json, Path
+from trainops._documents.paths import Json, Path, dig
 
 if TYPE_CHECKING:
     from trainops._cel.evaluator import Read
 
 
 def deciding_field(document: Json, reads: list[Read]) -> Path:
-    """The last field of `document` that was read. Evaluation stops once the result is settled, so that one settled it.
+    """The last field of `document` that was read. Evaluation stops once the result is known, so that one decided it.
 
     A field that only says which thing this is, as in `c.image != '' || c.name == 'proxy'`, gives way to one before it.
     """
-    places: dict[int, Path] = {}
-    _index(document, (), places)
-    paths: list[Path] = []
-    for holder, key in reads:
-        if id(holder) in places:
-            path = (*places[id(holder)], key if isinstance(key, str | int) else str(key))
-            paths.append(path)
-            child = holder.get(key) if isinstance(holder, dict) else holder[key] if 0 <= key < len(holder) else None
-            if isinstance(child, dict | list):
-                places[id(child)] = path  # one map can stand in several places
+    paths = _paths_read(document, reads)
     if not paths:
         return ()
-    last = paths[-1]
-    if len(paths) > 1 and last[-1] == "name" and len(last) > 2:
-        earlier = paths[-2]
-        if earlier[: len(last) - 1] == last[:-1] and len(earlier) >= len(last):
-            return earlier
-    return last
+    if len(paths) > 1 and _names_holder_of(paths[-1], paths[-2]):
+        return paths[-2]
+    return paths[-1]
 
 
-def _index(value: Any, path: Path, places: dict[int, Path]) -> None:
-    places.setdefault(id(value), path)
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if isinstance(item, dict | list):
-            _index(item, (*path, key), places)
+def _names_holder_of(path: Path, other: Path) -> bool:
+    """Whether `path` is the `name` of a list item, such as a container, that `other` lies in."""
+    holder = path[:-1]
+    return path[-1] == "name" and len(holder) > 1 and len(other) > len(holder) and other[: len(holder)] == holder
+
+
+def _paths_read(document: Json, reads: list[Read]) -> list[Path]:
+    """In the order of reading. A read of something outside `document`, such as `params`, is left out."""
+    path_by_id: dict[int, Path] = {}
+    _index(document, (), path_by_id)
+    paths: list[Path] = []
+    for holder, key in reads:
+        if id(holder) not in path_by_id:
+            continue
+        step = key if isinstance(key, str | int) else str(key)
+        path = (*path_by_id[id(holder)], step)
+        paths.append(path)
+        child = dig(holder, step)
+        if isinstance(child, dict | list):
+            path_by_id[id(child)] = path  # one map can stand in several places
+    return paths
+
+
+def _index(value: Json | list[Any], path: Path, path_by_id: dict[int, Path]) -> None:
+    path_by_id.setdefault(id(value), path)
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    for step, child in children:
+        if isinstance(child, dict | list):
+            _index(child, (*path, step), path_by_id)

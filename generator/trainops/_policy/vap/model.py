@@ -1,4 +1,4 @@
-"""Admission policies, once read, and what judging by them needs to know."""
+"""Admission policies, once read and compiled."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trainops._documents.paths import Path
 from trainops._documents.resources import Resource
+from trainops._k8s.kinds import GroupKind
 from trainops._k8s.selectors import Requirement
 
 if TYPE_CHECKING:
@@ -32,11 +33,21 @@ class Match(NamedTuple):
     exact: bool  # a rule that names one version of a kind does not reach the others
 
     def names(self, group: str, plural: str) -> bool:
-        return not self.rules or any(among(group, each.groups) and among(plural, each.resources) for each in self.rules)
+        return not self.rules or any(among(group, rule.groups) and among(plural, rule.resources) for rule in self.rules)
 
 
 def among(value: str, listed: tuple[str, ...]) -> bool:
     return value in listed or "*" in listed
+
+
+def regular_plural(kind: str) -> str:
+    """The resource's name, for a kind without a schema."""
+    name = kind.lower()
+    if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
+        return f"{name.removesuffix('y')}ies"
+    if name.endswith(("s", "x", "ch", "sh")):
+        return f"{name}es"
+    return f"{name}s"
 
 
 class Clause(NamedTuple):
@@ -69,13 +80,17 @@ class Policy(NamedTuple):
     variables: dict[str, Expression]
     validations: tuple[Clause, ...]
     annotations: tuple[Clause, ...]
-    param_kind: tuple[str, str] | None  # apiVersion and kind
+    param_kind: GroupKind | None
     fails_closed: bool
     metadata_only: bool  # nothing else of an object is read, so the rest need not be given its defaults
     bindings: tuple[Binding, ...] = ()
 
+    @property
+    def name(self) -> str:
+        return self.source.name
 
-class Policies:
+
+class AdmissionPolicies:
     """These hold compiled code, so they cannot be pickled."""
 
     def __init__(self, policies: tuple[Policy, ...] = (), others: tuple[Resource, ...] = ()) -> None:
@@ -89,5 +104,5 @@ class Policies:
     def naming(self, group: str, plural: str) -> list[Policy]:
         """Those that may apply to a resource."""
         if (group, plural) not in self._naming:
-            self._naming[group, plural] = [each for each in self.policies if each.match.names(group, plural)]
+            self._naming[group, plural] = [policy for policy in self.policies if policy.match.names(group, plural)]
         return self._naming[group, plural]

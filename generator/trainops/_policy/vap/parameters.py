@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from trainops._cel.engine import CelError, CelUnknown
 from trainops._documents.paths import Json
 from trainops._documents.resources import Identity, Resource
+from trainops._k8s.kinds import GroupKind
 from trainops._k8s.selectors import selects
-from trainops._policy.vap.model import Binding, Policy
+from trainops._policy.vap.model import Binding, ParamRef, Policy
 from trainops._policy.vap.request import Request
 from trainops._predict.apiserver.admission_object import shown
+from trainops._predict.model.admission_context import AdmissionContext
 
 
 def parameters(policy: Policy, binding: Binding, request: Request, beside: Sequence[Resource]) -> list[Json | None]:
@@ -19,32 +21,53 @@ def parameters(policy: Policy, binding: Binding, request: Request, beside: Seque
     `beside` are the objects under `policies/`. They outrank the cluster's, which a team may be able to edit, and one
     without a namespace serves in all.
     """
-    wanted, view = binding.params, request.context
-    if policy.param_kind is None or wanted is None:
+    reference, context = binding.params, request.context
+    if policy.param_kind is None or reference is None:
         return [None]
-    group, kind = policy.param_kind[0].rpartition("/")[0], policy.param_kind[1]
-    namespaced = view.schemas.is_namespaced(group, kind)
-    if namespaced is False and wanted.namespace:
-        raise CelError(f"its binding gives `paramRef` a namespace, and a {kind} has none")
-    namespace = "" if namespaced is False else wanted.namespace or request.namespace
+    group, kind = policy.param_kind
+    namespaced = context.schemas.is_namespaced(group, kind)  # None for a kind without a schema
+    namespace = _namespace_of(reference, kind, namespaced, request)
+    searched = [namespace]
+    if namespaced is None and not reference.namespace and namespace:
+        searched = ["", namespace]
+    candidates = _on_cluster(context, policy.param_kind, searched, reference.name)
+    candidates += _beside_policy(beside, policy.param_kind, namespace)
+    by_name = {candidate.name: candidate for candidate in candidates}  # the last wins
+    found = [candidate for candidate in by_name.values() if _is_chosen(candidate, reference)]
+    if not found:
+        what = f"{kind} `{reference.name}`" if reference.name else f"{kind} that its selector matches"
+        if not all(context.sees_all(group, kind, place) for place in searched):
+            raise CelUnknown(f"the content of the {what}")
+        if reference.required:
+            raise CelError(f"its parameters are missing: there is no {what}")
+    return [shown(params, namespace if namespaced else params.namespace, context) for params in found]
+
+
+def _namespace_of(reference: ParamRef, kind: str, namespaced: bool | None, request: Request) -> str:
+    if namespaced is False:
+        if reference.namespace:
+            raise CelError(f"its binding gives `paramRef` a namespace, and a {kind} has none")
+        return ""
+    namespace = reference.namespace or request.namespace
     if namespaced and not namespace:
         raise CelError("its binding gives `paramRef` no namespace, and the object has none")
-    places = [namespace] if namespaced is not None or wanted.namespace else list(dict.fromkeys(("", namespace)))
-    if wanted.name:
-        candidates = [each for place in places if (each := view.find(Identity(group, kind, place, wanted.name)))]
-    else:
-        candidates = [each for place in places for each in view.list(group, kind, place)]
-    own = [each for each in beside if (each.group, each.kind) == (group, kind) and each.namespace in ("", namespace)]
-    by_name = {each.name: each for each in (*candidates, *sorted(own, key=lambda each: each.namespace))}
-    found = [
-        each
-        for each in by_name.values()
-        if (each.name == wanted.name if wanted.name else selects(wanted.selector, each.labels))
-    ]
-    if not found:
-        what = f"{kind} `{wanted.name}`" if wanted.name else f"{kind} that its selector matches"
-        if not all(view.sees_all(group, kind, place) for place in places):
-            raise CelUnknown(f"the content of the {what}")
-        if wanted.required:
-            raise CelError(f"its parameters are missing: there is no {what}")
-    return [shown(each, namespace if namespaced else each.namespace, view) for each in found]
+    return namespace
+
+
+def _on_cluster(context: AdmissionContext, group_kind: GroupKind, namespaces: list[str], name: str) -> list[Resource]:
+    if not name:
+        return [found for namespace in namespaces for found in context.list(*group_kind, namespace)]
+    named = (context.find(Identity(*group_kind, namespace, name)) for namespace in namespaces)
+    return [found for found in named if found]
+
+
+def _beside_policy(beside: Sequence[Resource], group_kind: GroupKind, namespace: str) -> list[Resource]:
+    """Those for all namespaces, then those for this one."""
+    usable = [other for other in beside if other.group_kind == group_kind and other.namespace in ("", namespace)]
+    return sorted(usable, key=lambda other: other.namespace)
+
+
+def _is_chosen(candidate: Resource, reference: ParamRef) -> bool:
+    if reference.name:
+        return candidate.name == reference.name
+    return selects(reference.selector, candidate.labels)

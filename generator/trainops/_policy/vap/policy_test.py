@@ -1,4 +1,4 @@
-"""The cases of a PolicyTest: reading them, and the verdict on each."""
+"""The cases of a PolicyTest: reading them, and the outcome of each."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Path, dig, list_at, spell
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError, Position
-from trainops._policy.vap.evaluate import decide
+from trainops._policy.vap.evaluate import Decision, decide
 from trainops._policy.vap.model import Policy
 from trainops._policy.vap.request import Request
 from trainops._predict.model.admission_context import AdmissionContext
@@ -32,21 +32,24 @@ class Case(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    verdict: str  # what a case can expect, or `unknown`
+    result: str  # what a case can expect, or `unknown`
     messages: tuple[str, ...]
 
     def meets(self, case: Case) -> bool:
-        return self.verdict == case.expect and (not case.message or any(case.message in m for m in self.messages))
+        if self.result != case.expect:
+            return False
+        return not case.message or any(case.message in message for message in self.messages)
 
 
-def read_cases(test: Resource, library: Library, settle: Callable[[Resource], Resource]) -> Iterator[Case]:
-    """`test` must fit its shape. `settle` gives an object its namespace. Raises InputError."""
+def read_cases(test: Resource, library: Library, normalize: Callable[[Resource], Resource]) -> Iterator[Case]:
+    """`test` must fit its shape. `normalize` gives an object its namespace. Raises InputError."""
 
     def objects(*path: str | int) -> list[Resource]:
-        return list(map(settle, _objects(test, path, library)))
+        return list(map(normalize, _objects(test, path, library)))
 
     def listed(*path: str | int) -> dict[Identity, Resource]:
-        return {each.identity: each for n in range(len(list_at(test.body, *path))) for each in objects(*path, n)}
+        indexes = range(len(list_at(test.body, *path)))
+        return {found.identity: found for index in indexes for found in objects(*path, index)}
 
     def single(*path: str | int) -> Resource:
         found = objects(*path)
@@ -72,24 +75,31 @@ def read_cases(test: Resource, library: Library, settle: Callable[[Resource], Re
 def outcome(
     policy: Policy, beside: Iterable[Resource], case: Case, made: Iterable[Resource], schemas: Schemas
 ) -> Outcome:
-    """The gravest verdict on the case's object and on what is `made` of it. The cluster holds only what is given."""
+    """The gravest result on the case's object and on what is `made` of it. The cluster holds only what is given."""
 
     def listing(group: str, kind: str, namespace: str | None) -> list[Resource]:
-        return [each for key, each in case.given.items() if key[:3] == (group, kind, namespace)]
+        return [
+            given for given in case.given.values() if given.group_kind == (group, kind) and given.namespace == namespace
+        ]
 
     context = AdmissionContext(schemas, case.given.get, listing, sees_all=lambda group, kind, namespace: True)
     requests = [Request(case.subject, context._replace(previous=case.previous))]
-    requests += (Request(each, context) for each in made)
+    requests += (Request(resource, context) for resource in made)
     # A case may try other parameters than the project's.
-    replaced = {(each.group, each.kind, each.name) for each in case.given}
-    params = [each for each in beside if (each.group, each.kind, each.name) not in replaced]
+    replaced = {(given.group_kind, given.name) for given in case.given}
+    params = [other for other in beside if (other.group_kind, other.name) not in replaced]
     messages: dict[str, list[str]] = {"skip": []}
     for request in requests:
         for decision in decide(policy, request, params):
-            verdict = ("fail" if decision.denies else "warn") if decision.verdict == "violation" else decision.verdict
-            messages.setdefault(verdict, []).append(decision.message)
+            messages.setdefault(_result_of(decision), []).append(decision.message)
     gravest = min(messages, key=_GRAVEST_FIRST.index)
     return Outcome(gravest, tuple(dict.fromkeys(filter(None, messages[gravest]))))
+
+
+def _result_of(decision: Decision) -> str:
+    if decision.result != "violation":
+        return decision.result
+    return "fail" if decision.denies else "warn"
 
 
 def bad_test(test: Resource, path: Path, message: str, help: str) -> InputError:
@@ -101,7 +111,9 @@ def _position(test: Resource, path: Path) -> Position:
 
 
 def _objects(test: Resource, path: Path, library: Library) -> list[Resource]:
-    given, file = dig(test.body, *path), _position(test, path).file
+    """Those written at `path`, or in the file that it names."""
+    given = dig(test.body, *path)
+    file = _position(test, path).file
     if not isinstance(given, str):
         return objects_of(lambda traced: [dig(test.trace(), *path) if traced else given], file)
     try:

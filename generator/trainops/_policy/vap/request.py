@@ -8,30 +8,33 @@ from typing import Any
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Identity, Resource
+from trainops._policy.vap.model import regular_plural
 from trainops._predict.apiserver.admission_object import shown, shown_metadata
 from trainops._predict.model.admission_context import AdmissionContext
-
-
-def regular_plural(kind: str) -> str:
-    name = kind.lower()
-    if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith(("s", "x", "ch", "sh")) else f"{name}s"
 
 
 class Request:
     """Each part is worked out when a policy first needs it."""
 
     def __init__(self, subject: Resource, context: AdmissionContext) -> None:
-        self.subject, self.context = subject, context
+        self.subject = subject
+        self.context = context
         api_version = f"{subject.body.get('apiVersion')}"
         self.version = api_version.rpartition("/")[2]
         self.kind = context.schemas.kind(api_version, subject.kind)
-        self.plural = self.kind.plural if self.kind else regular_plural(subject.kind)
-        namespaced = self.kind.namespaced if self.kind else context.schemas.is_namespaced(subject.group, subject.kind)
-        self.namespaced = bool(subject.namespace) if namespaced is None else namespaced
-        self.namespace = (subject.namespace or "default") if self.namespaced else ""
-        self.is_namespace = (subject.group, subject.kind) == ("", "Namespace")
+        if self.kind:
+            self.plural = self.kind.plural
+            namespaced: bool | None = self.kind.namespaced
+        else:
+            self.plural = regular_plural(subject.kind)
+            namespaced = context.schemas.is_namespaced(subject.group, subject.kind)
+        if namespaced is None:
+            namespaced = bool(subject.namespace)
+        if namespaced:
+            self.scope, self.namespace = "Namespaced", subject.namespace or "default"
+        else:
+            self.scope, self.namespace = "Cluster", ""
+        self.is_namespace = subject.group_kind == ("", "Namespace")
         self.operation = "UPDATE" if context.previous else "CREATE"
         self._objects: dict[tuple[str, bool], Json | None] = {}
 
@@ -39,10 +42,10 @@ class Request:
     def label_sets(self) -> list[Json]:
         """An object selector matches if it matches either the new object or the old."""
         versions = filter(None, (self.subject, self.context.previous))
-        return [map_at(shown_metadata(each, self.namespace), "labels") for each in versions]
+        return [map_at(shown_metadata(version, self.namespace), "labels") for version in versions]
 
     @cached_property
-    def home(self) -> Resource | None:
+    def namespace_resource(self) -> Resource | None:
         """The Namespace that the object is in, if its content is known."""
         return self.context.find(Identity("", "Namespace", "", self.namespace))
 
@@ -53,25 +56,35 @@ class Request:
             return self._objects[name, metadata_only]
         if name == "request":
             return self._attributes
-        return self._namespace_object if name == "namespaceObject" else None
+        if name == "namespaceObject":
+            return self._namespace_object
+        return None
 
     def _shown(self, name: str, metadata_only: bool) -> Json | None:
-        resource = self.subject if name == "object" else self.context.previous
-        if resource is None:
+        if name == "object":
+            resource, defaulted = self.subject, self.context.defaulted
+        elif self.context.previous:
+            resource, defaulted = self.context.previous, None
+        else:
             return None
-        defaulted = self.context.defaulted if name == "object" else None
-        if metadata_only or defaulted:
-            return (defaulted or resource.body) | {
-                "metadata": shown_metadata(resource, self.namespace, self.context.predicted)
-            }
-        return shown(resource, self.namespace, self.context)
+        if not metadata_only and not defaulted:
+            return shown(resource, self.namespace, self.context)
+        metadata = shown_metadata(resource, self.namespace, self.context.predicted)
+        return (defaulted or resource.body) | {"metadata": metadata}
 
     @cached_property
     def _attributes(self) -> Json:
-        where = {"group": self.subject.group, "version": self.version}
-        kind, resource = where | {"kind": self.subject.kind}, where | {"resource": self.plural}
-        known = {"kind": kind, "resource": resource, "requestKind": kind, "requestResource": resource}
-        attributes: Json = known | {"name": self.subject.name, "operation": self.operation, "dryRun": False}
+        kind = {"group": self.subject.group, "version": self.version, "kind": self.subject.kind}
+        resource = {"group": self.subject.group, "version": self.version, "resource": self.plural}
+        attributes: Json = {
+            "kind": kind,
+            "resource": resource,
+            "requestKind": kind,
+            "requestResource": resource,
+            "name": self.subject.name,
+            "operation": self.operation,
+            "dryRun": False,
+        }
         if self.namespace or self.is_namespace:
             attributes["namespace"] = self.namespace or self.subject.name
         return partly_known(attributes, ("userInfo", "options"), "request")
@@ -80,8 +93,8 @@ class Request:
     def _namespace_object(self) -> Json | None:
         if not self.namespace:
             return None
-        if self.home:
-            return shown(self.home, "", self.context)
+        if self.namespace_resource:
+            return shown(self.namespace_resource, "", self.context)
         unknown = ("labels", "annotations", "uid", "creationTimestamp")
         metadata = partly_known({"name": self.namespace}, unknown, "namespaceObject.metadata")
         return partly_known({"metadata": metadata}, ("spec", "status"), "namespaceObject")
