@@ -9,8 +9,8 @@ TOOLS := kustomize=5.8 etcd kubernetes-server=1.34 kubernetes-client=1.34 confte
 generate: .venv/ready ## write manifests/
 	@$(BIN)/trainops generate
 
-check: .venv/ready ## what a pull request runs; BASE=origin/main also judges changes as updates
-	@$(BIN)/trainops generate --check $(if $(BASE),--base '$(BASE)')
+check: .venv/ready ## what a pull request runs; BASE=origin/main also checks changes as updates
+	@$(BIN)/trainops generate --check $(if $(BASE),--base '$(BASE:...=)...')
 	@$(BIN)/trainops policy test
 
 test: .venv-test/ready

@@ -14,12 +14,13 @@ from typing import NoReturn
 
 from trainops import __version__
 from trainops._findings import InputError, UsageError
+from trainops._text import did_you_mean
 
 # Each is the module of that name, with `configure(parser)` and `run(arguments)`.
 COMMANDS = {
     "init": "lay out a new project",
     "generate": "compose, predict, check, and write the manifests",
-    "validate": "check the project, or loose files, and write nothing",
+    "validate": "check the project, or standalone files, and write nothing",
     "build": "print one kustomization, as `kustomize build` does",
     "render": "print the JobSet and other objects that Trainer will create",
     "diff": "show a reviewer what a change does to objects and pods",
@@ -66,6 +67,9 @@ def main(words: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """The program. A run is short and makes few cycles, so collecting them would only cost time."""
     gc.disable()
+    # A stream that the caller has closed is None.
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -81,7 +85,9 @@ def run() -> NoReturn:
 
 
 def _fail(message: str) -> int:
-    print(f"trainops: {message}", file=sys.stderr)
+    from trainops._report.text import printable
+
+    print(f"trainops: {printable(message)}", file=sys.stderr)
     return 2
 
 
@@ -129,8 +135,6 @@ def _top_level(words: list[str]) -> NoReturn:
     _add_project_option(parser)
     parser.add_argument("--version", action="version", version=f"trainops {__version__}")
     if words and not words[0].startswith("-"):
-        from trainops._text import did_you_mean
-
         raise UsageError(f"there is no command `{words[0]}`; {did_you_mean(words[0], COMMANDS, 'see trainops --help')}")
     parser.parse_args(words)
     parser.print_help(sys.stderr)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from trainops._documents.paths import spell
 from trainops._documents.resources import Fault, Resource
-from trainops._findings import Affected, Finding, NotChecked, Position
+from trainops._findings import Affected, Finding, NotChecked, Position, UsageError
 from trainops._pipeline.locator import Locator
 from trainops._policy.settings import ActiveRule, Settings
 from trainops._predict.model.cluster_view import ClusterView
@@ -107,7 +107,7 @@ class FindingCollector:
 
 def describe_bug(error: Exception) -> tuple[str, str]:
     """A message and a help line. A bug of ours must neither pass an object nor stop the other teams."""
-    if os.environ.get("TRAINOPS_DEBUG"):
-        raise error
+    if isinstance(error, UsageError) or os.environ.get("TRAINOPS_DEBUG"):
+        raise error  # a UsageError is no bug: git cannot read the base, say
     help = "this is a bug in trainops: run again with TRAINOPS_DEBUG=1, and report the traceback"
     return f"trainops failed on this input: {error!r:.200}", help
