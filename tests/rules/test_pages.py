@@ -10,8 +10,9 @@ from tests.support.repositories import commit
 from trainops._rules.docs import level, summary
 from trainops._rules.page import read_page, rule_names
 
-# A bug of ours has no example. Those that need an API server run in tests/live, and `out-of-date` in tests/report.
-EXPLAINED_BY_EXAMPLE = [name for name in rule_names() if not name.startswith(("internal-", "server-", "out-of-date"))]
+# A bug of ours has no example. The others need an API server or a tampered output, and have tests of their own.
+WITHOUT_EXAMPLE = ("internal-", "server-", "out-of-date", "hand-edited-output")
+EXPLAINED_BY_EXAMPLE = [name for name in rule_names() if not name.startswith(WITHOUT_EXAMPLE)]
 
 
 def blocks(name):

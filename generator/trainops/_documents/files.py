@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from trainops._documents import limits
+from trainops._text import did_you_mean
 
 Entry = Literal["file", "folder", "link"]
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -101,13 +102,15 @@ class Files(ABC):
             raise Unreadable(f"`{path}` is larger than {limits.FILE_BYTES >> 20} MiB", "split it", "limit-exceeded")
         return data
 
+    def link_target(self, path: str) -> str:
+        """Where a link points, without following it."""
+        return self._link_target(path)
+
     def surely_holds(self, path: str, content: bytes) -> bool:
         """Whether a file is known to hold `content`, without reading it."""
         return False
 
     def missing(self, path: str) -> Unreadable:
-        from trainops._text import did_you_mean
-
         folder, name = posixpath.split(posixpath.normpath(path))
         help = did_you_mean(name, self.entries(folder or "."), "create it, or correct the path")
         return Unreadable(f"`{path}` does not exist", help, "missing-file")

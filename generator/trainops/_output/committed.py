@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from trainops._documents.files import MANIFEST_SUFFIXES, Files, Unreadable
+from trainops._documents.files import MANIFEST_SUFFIXES, Entry, Files, Unreadable
 from trainops._documents.manifests import objects_of, read_objects
 from trainops._documents.parsed_files import Library
 from trainops._documents.reader import parse
 from trainops._documents.resources import Identity, Resource
 from trainops._documents.syntax import decode
-from trainops._findings import Finding, InputError, Position
+from trainops._findings import Finding, InputError, Position, Severity
 from trainops._output.manifests import PLACEHOLDER, is_generated, same_content
 from trainops._output.names import file_stem, pair_folder
 from trainops._project.model import Destination
 
 TEMPORARY_SUFFIX = ".trainops-tmp"
+_READ_BY_ARGOCD = (*MANIFEST_SUFFIXES, ".jsonnet", ".libsonnet", "/kustomization")
 _NAMESPACE = rb"""\n  namespace: ["']?([-.\w]+)"""
 
 
@@ -29,38 +31,46 @@ class Change(NamedTuple):
 def stored_bytes(files: Files, path: str) -> bytes | None:
     """The content of a plain file that no link leads to."""
     try:
-        return files.read(path) if _is_plain_file(files, path) else None
+        return files.read(path) if _entry(files, path) == "file" else None
     except Unreadable:
         return None
 
 
-def _is_plain_file(files: Files, path: str) -> bool:
+def _entry(files: Files, path: str) -> Entry | None:
     folder, _, name = path.rpartition("/")
-    try:
-        return files.resolve(folder) == folder and files.entries(folder).get(name) == "file"
-    except Unreadable:
-        return False
+    return _entries(files, folder).get(name)
 
 
-def stored_paths(files: Files, folder: str, skip: Collection[str] = ()) -> Iterator[str]:
-    """Every plain file below `folder`, except in the folders to `skip`. Links are never followed."""
+def _entries(files: Files, folder: str) -> dict[str, Entry]:
+    """None if the way to the folder leads through a link."""
     try:
-        entries = files.entries(folder) if files.resolve(folder) == folder else {}
+        return files.entries(folder) if files.resolve(folder) == folder else {}
     except Unreadable:
-        return
-    for name, entry in sorted(entries.items()):
+        return {}
+
+
+def stored_paths(files: Files, folder: str, skip: Collection[str] = (), links: bool = False) -> Iterator[str]:
+    """Every plain file below `folder`, and every link if asked, but not in the folders to `skip`."""
+    for name, entry in sorted(_entries(files, folder).items()):
         path = f"{folder}/{name}"
-        if entry == "folder" and path not in skip:
-            yield from stored_paths(files, path, skip)
-        elif entry == "file":
+        if entry == "folder":
+            if path not in skip:
+                yield from stored_paths(files, path, skip, links)
+        elif entry == "file" or links:
             yield path
+
+
+def argocd_reads(files: Files, path: str) -> bool:
+    """Whether a file in an Application's folder would be applied, or would change how the folder is read."""
+    return path.lower().endswith(_READ_BY_ARGOCD) or _entry(files, path) == "link"
 
 
 class StoredOutput:
     """The generated files of a work tree or a revision."""
 
     def __init__(self, files: Files, output: str) -> None:
-        self.files, self._output = files, output
+        self.files = files
+        self._output = output
         self._objects: dict[Destination, dict[Identity, Resource]] = {}
         self._contents: dict[str, bytes] = {}
         self._read: dict[str, list[Resource]] = {}
@@ -76,37 +86,69 @@ class StoredOutput:
     def objects(self, destination: Destination) -> dict[Identity, Resource]:
         if destination not in self._objects:
             paths = stored_paths(self.files, pair_folder(self._output, destination))
-            self._objects[destination] = {each.identity: each for path in paths for each in self.read(path)}
+            self._objects[destination] = {found.identity: found for path in paths for found in self.read(path)}
         return self._objects[destination]
 
     def find(self, destination: Destination, identity: Identity) -> Resource | None:
-        """In the pair's files, or else in another overlay's on that cluster. It goes by file names, to read few."""
-        folder, stem = pair_folder(self._output, destination), file_stem(identity)
+        """In the destination's files, or else in another overlay's on that cluster. File names keep the reads few."""
+        folder = pair_folder(self._output, destination)
+        stem = file_stem(identity)
+        own = self._find_in([f"{folder}/{stem}.yaml"], identity)
+        if own:
+            return own
+        namesakes = self._namesakes(posixpath.dirname(folder), stem)
+        return self._find_in(namesakes.get(identity.namespace, ()), identity)
 
-        def among(paths: Iterable[str]) -> Resource | None:
-            return next((each for path in paths for each in self.read(path) if each.identity == identity), None)
+    def _find_in(self, paths: Iterable[str], identity: Identity) -> Resource | None:
+        for path in paths:
+            for found in self.read(path):
+                if found.identity == identity:
+                    return found
+        return None
 
-        cluster = folder.rpartition("/")[0]
-        return among([f"{folder}/{stem}.yaml"]) or among(self._alike(cluster, stem).get(identity.namespace, ()))
-
-    def _alike(self, cluster: str, stem: str) -> dict[str, list[str]]:
+    def _namesakes(self, cluster: str, stem: str) -> dict[str, list[str]]:
         """A thousand teams may each have a file of one name, so these are sorted by namespace without parsing."""
-        if cluster not in self._by_stem:
-            stems = self._by_stem[cluster] = {}
-            for path in stored_paths(self.files, cluster):
-                stems.setdefault(path.rpartition("/")[2].removesuffix(".yaml").partition("_")[0], []).append(path)
         if (cluster, stem) not in self._by_namespace:
-            namespaces = self._by_namespace[cluster, stem] = {}
-            for path in self._by_stem[cluster].get(stem, ()):
+            by_namespace = self._by_namespace[cluster, stem] = {}
+            for path in self._paths_by_stem(cluster).get(stem, ()):
                 for name in {b"", *re.findall(_NAMESPACE, self._bytes(path))}:
-                    namespaces.setdefault(name.decode(), []).append(path)
+                    by_namespace.setdefault(name.decode(), []).append(path)
         return self._by_namespace[cluster, stem]
 
+    def _paths_by_stem(self, cluster: str) -> dict[str, list[str]]:
+        if cluster not in self._by_stem:
+            by_stem = self._by_stem[cluster] = {}
+            for path in stored_paths(self.files, cluster):
+                stem = posixpath.basename(path).removesuffix(".yaml").partition("_")[0]
+                by_stem.setdefault(stem, []).append(path)
+        return self._by_stem[cluster]
+
     def has(self, path: str) -> bool:
-        return _is_plain_file(self.files, path)
+        return _entry(self.files, path) == "file"
 
     def holds(self, path: str, content: bytes) -> bool:
         return self.has(path) and (self.files.surely_holds(path, content) or same_content(self._bytes(path), content))
+
+    def moved(self, path: str, other: StoredOutput) -> str:
+        """A path in the `other` output, as it is here. They differ once a project has changed its `output`."""
+        return self._output + path.removeprefix(other._output)
+
+    def change_since(self, base: StoredOutput, path: str) -> Change | None:
+        """How a file or link differs from the base's, line ends apart."""
+        now = self._state(path)
+        then = base._state(base.moved(path, self))
+        if now == then:
+            return None
+        if then is None:
+            return Change(path, "add")
+        return Change(path, "remove" if now is None else "update")
+
+    def _state(self, path: str) -> bytes | str | None:
+        """A file's content, or a link's target."""
+        entry = _entry(self.files, path)
+        if entry == "link":
+            return self.files.link_target(path)
+        return self._bytes(path).replace(b"\r\n", b"\n") if entry == "file" else None
 
     def _bytes(self, path: str) -> bytes:
         if path not in self._contents:
@@ -138,25 +180,35 @@ def is_ours(files: Files, path: str) -> bool:
     return path.endswith((".yaml", f"/{PLACEHOLDER}")) and is_generated(stored_bytes(files, path) or b"")
 
 
-def plan(files: Files, wanted: Mapping[str, bytes], present: Iterable[str]) -> tuple[list[Change], list[Finding]]:
-    """The changes that leave exactly `wanted`, of our files among `present`; and what is in the way."""
-    changes, findings = [], []
+def plan(
+    files: Files, wanted: Mapping[str, bytes], present: Iterable[str], is_changed: Callable[[str], bool]
+) -> tuple[list[Change], list[Finding]]:
+    """The changes that leave exactly `wanted`, of our files among `present`; and the files that are not ours.
+
+    Such a file is an error if it is in the way, or if `is_changed` says that the change under review brings it.
+    """
+    changes = []
+    findings = []
     for path, content in wanted.items():
         stored = stored_bytes(files, path)
-        if stored is None and (found := obstacle(files, path)):
-            findings.append(_in_the_way(found, "a link, or something else that trainops did not write"))
-        elif stored is not None and not is_generated(stored):
+        blocked_at = obstacle(files, path) if stored is None else None
+        if blocked_at:
+            findings.append(_in_the_way(blocked_at, "a link, or something else that trainops did not write"))
+        elif stored is None:
+            changes.append(Change(path, "add"))
+        elif not is_generated(stored):
             findings.append(_in_the_way(path, "a file that trainops did not write"))
         elif not same_content(stored, content):
-            changes.append(Change(path, "add" if stored is None else "update"))
+            changes.append(Change(path, "update"))
     for path in present:
         if path in wanted:
             continue
         if is_ours(files, path):
             changes.append(Change(path, "remove"))
-        elif wanted and path.endswith(MANIFEST_SUFFIXES):
+        elif wanted and argocd_reads(files, path):
             message = "trainops did not write or check this file, and it lies in a folder that Argo CD syncs"
-            findings.append(Finding("foreign-file", message, "move it to an overlay", Position(path), "warning"))
+            severity: Severity = "error" if is_changed(path) else "warning"
+            findings.append(Finding("foreign-file", message, "move it to an overlay", Position(path), severity))
     return changes, list(dict.fromkeys(findings))
 
 

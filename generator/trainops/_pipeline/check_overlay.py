@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from trainops._documents.resources import Fault, Identity, Resource, resource
-from trainops._findings import Finding, NotChecked, Position, UsageError
+from trainops._findings import Finding, NotChecked, Position
 from trainops._output.argocd.applications import argocd_objects
 from trainops._output.committed import Change, objects_in, plan, stored_paths
 from trainops._output.manifests import generated_bytes, object_files
 from trainops._output.names import argocd_file
 from trainops._pipeline import on_change
+from trainops._pipeline.accidents import emptied_sources
 from trainops._pipeline.base_revision import check_updates
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.duplicates import contested
@@ -52,6 +53,7 @@ class OverlayResult(NamedTuple):
     depends_on: frozenset[str]
     changes: tuple[Change, ...]
     dropped: frozenset[Identity]  # objects whose files would be removed
+    foreign: tuple[str, ...]  # files among its own that trainops did not write
     objects: int
     composed: bool  # it has files to write
     thorough: bool  # every object got as far as the rules
@@ -66,6 +68,8 @@ class _Output(NamedTuple):
     written: list[Resource]
     files: dict[str, bytes]
     changes: list[Change]
+    dropped: frozenset[Identity]
+    foreign: tuple[str, ...]
     refused: dict[Identity, list[Fault]]
     argocd_patches: dict[Position, Finding | None]
 
@@ -93,15 +97,13 @@ def conclude(
 ) -> tuple[OverlayResult, dict[str, bytes]]:
     """With the result come the contents of the files that change."""
     composition, view = workspace.composed(destination).composition, collector.view
-    output = _Output([], {}, [], {}, {})
+    output = _Output([], {}, [], frozenset(), (), {}, {})
     usage: list[Usage] = []
     if not composition.failed:
         try:
             _check_ownership(workspace, destination, index, collector)
             output = _output(workspace, destination, collector)
             usage = gpu_usage(view, collector.workloads)
-        except UsageError:
-            raise
         except Exception as error:
             collector.add(None, [collector.internal_error(error, None)], binding=True)
     checked = CheckedOverlay(
@@ -114,7 +116,8 @@ def conclude(
         not_checked=tuple(collector.not_checked),
         depends_on=frozenset(view.depends_on),
         changes=tuple(output.changes),
-        dropped=_dropped(workspace, output.changes),
+        dropped=output.dropped,
+        foreign=output.foreign,
         objects=len(output.written),
         composed=bool(output.files),
         thorough=bool(output.files) and not view.schema_invalid,
@@ -146,14 +149,20 @@ def _output(workspace: Workspace, destination: Destination, collector: FindingCo
     check_moves(workspace, destination, collector)
     applications, argocd_patches = _argocd_files(workspace, destination, collector, written)
     files |= applications
-    changes, in_the_way = plan(workspace.project.files, files, _committed_paths(workspace, destination))
-    collector.add(None, in_the_way)
-    return _Output(written, files, changes, refused, argocd_patches)
+    present = _committed_paths(workspace, destination)
+    changes, foreign = plan(workspace.project.files, files, present, workspace.is_changed)
+    collector.add(None, foreign)
+    dropped = _dropped(workspace, changes)
+    if dropped:
+        lost = dropped - {kept.identity for kept in written}
+        collector.add(None, emptied_sources(workspace, destination, lost))
+    foreign_paths = tuple(finding.position.file for finding in foreign)
+    return _Output(written, files, changes, dropped, foreign_paths, refused, argocd_patches)
 
 
 def _committed_paths(workspace: Workspace, destination: Destination) -> list[str]:
     folder, *applications = workspace.output_paths(destination)
-    return [*stored_paths(workspace.project.files, folder), *filter(workspace.stored.has, applications)]
+    return [*stored_paths(workspace.project.files, folder, links=True), *filter(workspace.stored.has, applications)]
 
 
 def _dropped(workspace: Workspace, changes: Iterable[Change]) -> frozenset[Identity]:

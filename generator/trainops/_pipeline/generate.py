@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import NamedTuple
 
+from trainops._documents.files import Files
 from trainops._documents.paths import Json
 from trainops._findings import Finding, Position
 from trainops._output.disk import exclusive
+from trainops._pipeline.hand_edits import hand_edits
 from trainops._pipeline.run import Request, RunResult, evaluate, select_destinations
 from trainops._pipeline.workers import Progress
 from trainops._pipeline.workspace import Workspace, open_workspace
@@ -60,26 +62,31 @@ def generate(
     progress: Progress | None = None,
 ) -> Generation:
     """Raises InputError for a fault in the platform's files, and UsageError."""
-    with ExitStack() as stack:
-        stack.enter_context(exclusive(root))
-        revision = None
-        if base is not None:
-            from trainops._documents.git import GitRevision
-
-            revision = GitRevision(root, base)
-            stack.callback(revision.close)
+    with exclusive(root), _revision(root, base) as revision:
         workspace = open_workspace(root, base=revision)
-        evaluation = evaluate(
-            workspace, Request(select_destinations(workspace, clusters, overlays), not check, jobs, progress)
-        )
-        findings, untouched = evaluation.findings, set[Destination]()
-        if revision is not None and (evaluation.held or (check and evaluation.changes)):
+        request = Request(select_destinations(workspace, clusters, overlays), not check, jobs, progress)
+        run = evaluate(workspace, request)
+        findings = run.findings
+        untouched: set[Destination] = set()
+        if workspace.base and (run.held or (check and run.changes)):
             from trainops._pipeline.untouched_overlays import excused, untouched_pairs
 
-            untouched = untouched_pairs(workspace, evaluation, revision, jobs)
-            untouched = untouched if check else untouched & evaluation.held.keys()
+            untouched = untouched_pairs(workspace, run, workspace.base.files, jobs)
+            if not check:
+                untouched &= run.held.keys()
             findings = [excused(finding, untouched) for finding in findings]
-    report = make_report(findings, evaluation.waived, evaluation.not_checked)
-    result = Generation(workspace, evaluation, report, untouched, False)
-    is_held = bool(evaluation.held.keys() - untouched)
-    return result._replace(failed=report.fails() or is_held or (check and bool(result.out_of_date)))
+        is_held = bool(run.held.keys() - untouched)
+        if workspace.base and not is_held:
+            findings += hand_edits(workspace, workspace.base, run, untouched)
+    report = make_report(findings, run.waived, run.not_checked)
+    result = Generation(workspace, run, report, untouched, failed=False)
+    is_out_of_date = check and bool(result.out_of_date)
+    return result._replace(failed=report.fails() or is_held or is_out_of_date)
+
+
+def _revision(root: str, base: str | None) -> AbstractContextManager[Files | None]:
+    if base is None:
+        return nullcontext()
+    from trainops._documents.git import GitRevision
+
+    return closing(GitRevision(root, base))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 
-from trainops._findings import Finding
-from trainops._pipeline.check_overlay import OverlayResult
+from trainops._pipeline.breaking_changes import Results, breaking_changes
 from trainops._pipeline.index import Summary
 from trainops._pipeline.triage import Triage
 from trainops._pipeline.workspace import Workspace
@@ -13,7 +12,6 @@ from trainops._project.load import is_platform_file
 from trainops._project.model import Destination
 
 HAS_ERRORS = "it has errors"
-Results = Mapping[Destination, OverlayResult]
 
 
 def held_destinations(
@@ -21,34 +19,20 @@ def held_destinations(
 ) -> dict[Destination, str]:
     """Each with its reason."""
     errors = [finding for finding in triage.findings if finding.severity == "error"]
-    failing = [*triage.failing, *_breaking_others(errors, results)]
-    held = _with_dependents(workspace, failing, summaries, results)
+    reasons = dict.fromkeys(triage.failing, HAS_ERRORS)
+    if errors:
+        for supplier, user in breaking_changes(workspace, summaries, results, errors).items():
+            reasons.setdefault(supplier, f"its change would break what {user.overlay} has on the cluster")
+    held = _with_dependents(workspace, reasons, summaries, results)
     if any(is_platform_file(error.position.file) for error in errors):
         return dict.fromkeys(results, "the platform's files have errors") | held
     return held
 
 
-def _breaking_others(errors: Iterable[Finding], results: Results) -> Iterator[Destination]:
-    """Destinations whose edit of a runtime or queue is an error for an overlay that uses it.
-
-    That overlay must have no edit of its own. Otherwise a team could stop the platform, and so every other team.
-    """
-    for error in errors:
-        for place in error.affected:
-            cluster = place.cluster or ""
-            user = results.get(Destination(cluster, place.overlay or ""))
-            if user is None or user.changes or error.position.file in user.sources:
-                continue
-            for name in sorted(user.depends_on):
-                supplier = Destination(cluster, name)
-                if results[supplier].changes and error.position.file in results[supplier].sources:
-                    yield supplier
-
-
 def _with_dependents(
-    workspace: Workspace, failing: Iterable[Destination], summaries: Mapping[Destination, Summary], results: Results
+    workspace: Workspace, reasons: dict[Destination, str], summaries: Mapping[Destination, Summary], results: Results
 ) -> dict[Destination, str]:
-    held = dict.fromkeys(failing, HAS_ERRORS)
+    held = dict(reasons)
     waiting = list(held)
     while waiting:
         cause = waiting.pop()

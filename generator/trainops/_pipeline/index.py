@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from trainops._documents.files import Unreadable
-from trainops._documents.resources import Identity
+from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError, Position
+from trainops._pipeline.unlisted import unlisted_jobs
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.model.inventory import Contribution, Inventory, contribution
 from trainops._project.confinement import is_permitted
@@ -21,6 +22,12 @@ class Summary(NamedTuple):
     contribution: Contribution
     matched: frozenset[Position]  # patches and images that matched something
     unmatched: tuple[Finding, ...]
+    sources: tuple[str, ...]  # every file that composing read, or looked for
+    unlisted: tuple[Finding, ...]  # job files in its folder that are not among them
+
+    @property
+    def known_contribution(self) -> Contribution | None:
+        return None if self.failed else self.contribution
 
 
 class ClusterIndex(NamedTuple):
@@ -36,12 +43,31 @@ def summarise(workspace: Workspace, destination: Destination) -> Summary:
     if overlay.namespaces is not None:
         strays = frozenset(identity for identity in emitted.identities if not is_permitted(overlay, identity))
         emitted = emitted._replace(strays=strays)
-    return Summary(composition.failed, emitted, composition.matched, tuple(composition.unmatched))
+    unlisted = () if composition.failed else tuple(unlisted_jobs(workspace, overlay.path, composition.files))
+    unmatched = tuple(composition.unmatched)
+    return Summary(composition.failed, emitted, composition.matched, unmatched, tuple(composition.files), unlisted)
 
 
-def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str, Contribution | None]) -> ClusterIndex:
-    """`contributions` is by overlay, and None for one that could not be composed."""
+def index_cluster(
+    workspace: Workspace,
+    cluster: str,
+    contributions: Mapping[str, Contribution | None],
+    as_committed: Collection[str] = (),
+) -> ClusterIndex:
+    """`contributions` is by overlay, and None for one that could not be composed.
+
+    The overlays in `as_committed` count as their generated files have them, and not as their sources do.
+    """
+
+    def objects_of(overlay: str) -> Mapping[Identity, Resource]:
+        destination = Destination(cluster, overlay)
+        if overlay in as_committed:
+            return workspace.stored.objects(destination)
+        return workspace.composed(destination).objects
+
     known = {overlay: emitted for overlay, emitted in contributions.items() if emitted is not None}
+    for overlay in as_committed:
+        known[overlay] = contribution(objects_of(overlay).values(), workspace.project.providers)
     broken = [Destination(cluster, overlay) for overlay in contributions if overlay not in known]
     rivals = _rivals(known)
     incumbents = _incumbents(workspace, cluster, rivals)
@@ -49,7 +75,7 @@ def index_cluster(workspace: Workspace, cluster: str, contributions: Mapping[str
         workspace.clusters[cluster],
         workspace.schemas[cluster],
         known,
-        lambda overlay: workspace.composed(Destination(cluster, overlay)).objects,
+        objects_of,
         _broken_source_finder(workspace, broken, known),
         whole=not broken,
         lenient=workspace.lenient,

@@ -13,7 +13,7 @@ from trainops._pipeline.check_overlay import Inspect, OverlayResult
 from trainops._pipeline.held import held_destinations, partly_checked
 from trainops._pipeline.index import Summary
 from trainops._pipeline.phases import CheckInputs, Worker
-from trainops._pipeline.triage import apply_waivers
+from trainops._pipeline.triage import add_project_findings, apply_waivers
 from trainops._pipeline.unmatched import Unmatched, unmatched_patches
 from trainops._pipeline.workers import Progress, Workers, process_count, workers
 from trainops._pipeline.workspace import Workspace
@@ -41,6 +41,7 @@ class RunResult(NamedTuple):
     verdicts: dict[Destination, OverlayResult]
     held: dict[Destination, str]  # destinations that keep their previous files, and why
     changes: list[Change]  # what was written, or would be
+    foreign: list[str]  # files of the output that trainops did not write
     summaries: Mapping[Destination, Summary]
 
 
@@ -55,14 +56,17 @@ def evaluate(workspace: Workspace, request: Request) -> RunResult:
         plan = plan_writes(workspace, request.destinations, summaries, results, held)
         if request.write:
             _write(pool, workspace, plan)
+    add_project_findings(workspace, triage, [*plan.foreign, *plan.accidents])
+    foreign = [path for destination in selected for path in results[destination].foreign]
     stale_waivers = triage.waivers.stale(partly_checked(workspace, results, held))
     return RunResult(
-        findings=[*triage.findings, *stale_waivers, *plan.findings],
+        findings=[*triage.findings, *stale_waivers],
         waived=triage.waived,
         not_checked=unmatched.not_checked.union(*(results[destination].not_checked for destination in selected)),
         verdicts={destination: results[destination] for destination in selected},
         held={destination: held[destination] for destination in selected if destination in held},
         changes=plan.changes,
+        foreign=[*foreign, *(finding.position.file for finding in plan.foreign)],
         summaries=summaries,
     )
 
@@ -75,8 +79,8 @@ def _compose(
     on_those = [destination for destination in workspace.overlays if destination.cluster in clusters]
     needed = [destination for destination in on_those if destination not in assumed]
     composed = pool.run("composing", Worker.compose, needed, None)
-    if any(composed[destination].unmatched for destination in selected):
-        # A shared patch may match on another cluster.
+    if any(composed[destination].unmatched or composed[destination].unlisted for destination in selected):
+        # A shared patch may match, or a file be listed, on another cluster.
         rest = [destination for destination in workspace.overlays if destination not in composed]
         composed |= pool.run("composing", Worker.compose, rest, None)
     known = {**assumed, **composed}
@@ -92,9 +96,7 @@ def _check(
     inspect: Inspect | None,
 ) -> dict[Destination, OverlayResult]:
     """The selected overlays, and then those that they depend on, whose errors would hold them too."""
-    contributions = {
-        destination: None if summary.failed else summary.contribution for destination, summary in summaries.items()
-    }
+    contributions = {destination: summary.known_contribution for destination, summary in summaries.items()}
     inputs = CheckInputs(contributions, unmatched.findings, inspect)
     results: dict[Destination, OverlayResult] = {}
     waiting = selected

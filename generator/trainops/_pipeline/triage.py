@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from trainops._findings import Finding, Waived
@@ -20,6 +20,17 @@ class Triage(NamedTuple):
     waived: list[Waived]
     failing: list[Destination]
     waivers: Waivers  # it now knows which of them were used
+
+
+def add_project_findings(workspace: Workspace, triage: Triage, findings: Iterable[Finding]) -> None:
+    """Findings that belong to no overlay get their severity from the policies that apply everywhere."""
+    settings = workspace.policies.settings(Destination("", ""))
+    for finding in findings:
+        severity = settings.severity(finding.rule, finding.severity)
+        if severity:
+            standing, waived = triage.waivers.sift([finding._replace(severity=severity)])
+            triage.findings.extend(standing)
+            triage.waived.extend(waived)
 
 
 def apply_waivers(

@@ -1,4 +1,4 @@
-"""Patches that match nothing. One in a shared base is at fault only if that is so in every overlay that uses it."""
+"""Patches that match nothing, and job files that nothing lists. Each is a fault only if that is so in every overlay."""
 
 from __future__ import annotations
 
@@ -28,9 +28,13 @@ def unmatched_patches(workspace: Workspace, summaries: Mapping[Destination, Summ
         is_shared = not is_within(finding.position.file, workspace.overlays[destination].path)
         return is_shared and bool(broken)
 
+    listed: set[str] = set()
+    if any(summary.unlisted for summary in summaries.values()):
+        listed.update(*(summary.sources for summary in summaries.values()))
+
     unmatched = Unmatched({}, set())
     for destination, summary in summaries.items():
-        errors = []
+        findings = [finding for finding in summary.unlisted if finding.position.file not in listed]
         for finding in summary.unmatched:
             if finding.position in matched:
                 continue
@@ -38,9 +42,9 @@ def unmatched_patches(workspace: Workspace, summaries: Mapping[Destination, Summ
                 what = f"whether {finding.position} matches"
                 unmatched.not_checked.add(NotChecked(what, "an overlay cannot be composed"))
             else:
-                errors.append(finding._replace(severity="error"))
-        if errors:
-            unmatched.findings[destination] = tuple(errors)
+                findings.append(finding._replace(severity="error"))
+        if findings:
+            unmatched.findings[destination] = tuple(findings)
     return unmatched
 
 

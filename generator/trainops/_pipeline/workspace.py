@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +13,7 @@ from trainops._documents.parsed_files import Library
 from trainops._documents.patterns import is_pattern
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError
-from trainops._output.committed import StoredOutput
+from trainops._output.committed import StoredOutput, stored_paths
 from trainops._output.names import argocd_file, pair_folder
 from trainops._pipeline.collector import describe_bug
 from trainops._pipeline.locator import Locator
@@ -123,6 +123,18 @@ class Workspace:
         """Its folder, and then the files of its Application and AppProject."""
         applications = [argocd_file(self.project.output, destination, kind) for kind in ARGOCD_KINDS]
         return [self.folder(destination), *applications]
+
+    def unowned_paths(self, bootstrap: Iterable[str]) -> list[str]:
+        """The files and links of the output that belong neither to a destination nor to the `bootstrap` files."""
+        owned = set(bootstrap)
+        for destination in self.overlays:
+            owned.update(self.output_paths(destination))
+        paths = stored_paths(self.project.files, self.project.output, skip=owned, links=True)
+        return [path for path in paths if path not in owned]
+
+    def is_changed(self, path: str) -> bool:
+        """Whether a path of the output differs from the base, if there is one."""
+        return self.base is not None and self.stored.change_since(self.base, path) is not None
 
     @cached_property
     def path_in_repository(self) -> str:

@@ -9,19 +9,23 @@ from typing import NamedTuple
 from trainops._documents.files import is_within
 from trainops._findings import Finding
 from trainops._output.argocd.bootstrap import project_files
-from trainops._output.committed import Change, is_ours, objects_in, plan, stored_paths
+from trainops._output.committed import Change, is_ours, objects_in, plan
 from trainops._output.names import portable
+from trainops._pipeline.accidents import lost_overlays
 from trainops._pipeline.check_overlay import OverlayResult
 from trainops._pipeline.index import Summary
 from trainops._pipeline.workspace import Workspace
 from trainops._project.model import Destination
+
+_APPLIED_FOLDERS = ("argocd", "bootstrap/root")
 
 
 class WritePlan(NamedTuple):
     overlays: dict[Destination, Sequence[Change]]  # each is written by the process that has its contents
     project: Sequence[Change] = ()  # the bootstrap files, and those of overlays that are gone
     contents: Mapping[str, bytes] = {}  # of the bootstrap files
-    findings: Sequence[Finding] = ()  # what is in the way
+    foreign: Sequence[Finding] = ()  # files that trainops did not write, outside any overlay's folder
+    accidents: Sequence[Finding] = ()  # why files that have lost their source stay
 
     @property
     def changes(self) -> list[Change]:
@@ -46,49 +50,60 @@ def plan_writes(
 
     files = workspace.project.files
     contents = project_files(workspace.project, workspace.path_in_repository)
-    unowned = _unowned_paths(workspace, contents)
-    stale = [Change(path, "remove") for path in unowned if is_ours(files, path)]
-    applications = f"{workspace.project.output}/argocd"
-    foreign = [path for path in unowned if is_within(path, applications) and not is_ours(files, path)]
-    changes, findings = plan(files, contents, foreign)
-    return WritePlan(overlays, [*changes, *_safe_removals(workspace, stale, held, summaries)], contents, findings)
+    unowned = workspace.unowned_paths(contents)
+    stale = [path for path in unowned if is_ours(files, path)]
+    strangers = [path for path in unowned if not is_ours(files, path) and _matters(workspace, path)]
+    changes, foreign = plan(files, contents, strangers, workspace.is_changed)
+
+    gone = _by_former_owner(workspace, stale)
+    lost = lost_overlays(workspace, list(gone))
+    spared = lost.spared | _old_names(workspace, gone, held, summaries)
+    changes += _removals(workspace, stale, spared)
+    return WritePlan(overlays, changes, contents, foreign, lost.findings)
 
 
-def _unowned_paths(workspace: Workspace, bootstrap: Iterable[str]) -> list[str]:
-    """The files of the output that belong neither to a destination nor to the project."""
-    owned = set(bootstrap)
-    for destination in workspace.overlays:
-        owned.update(workspace.output_paths(destination))
-    paths = stored_paths(workspace.project.files, workspace.project.output, skip=owned)
-    return [path for path in paths if path not in owned]
+def _matters(workspace: Workspace, path: str) -> bool:
+    """Elsewhere in the output a file is applied only by an Application that we no longer generate."""
+    output = workspace.project.output
+    return any(is_within(path, f"{output}/{folder}") for folder in _APPLIED_FOLDERS) or workspace.is_changed(path)
 
 
-def _safe_removals(
-    workspace: Workspace, stale: list[Change], held: Iterable[Destination], summaries: Mapping[Destination, Summary]
-) -> list[Change]:
-    """A renamed overlay that has errors keeps the files of its old name, or its jobs would be pruned."""
-    if not stale:
-        return []
-    spared: set[str] = set()
-    for destination in held:
-        if workspace.stored.objects(destination):
-            continue
-        for old in _possible_old_names(workspace, destination, summaries[destination], stale):
-            spared.update(workspace.output_paths(old))
-    return [change for change in stale if spared.isdisjoint((change.path, posixpath.dirname(change.path)))]
+def _by_former_owner(workspace: Workspace, stale: list[str]) -> dict[Destination, list[str]]:
+    clusters = f"{workspace.project.output}/clusters"
+    gone: dict[Destination, list[str]] = {}
+    for path in stale:
+        above, overlay = posixpath.split(posixpath.dirname(path))
+        above, cluster = posixpath.split(above)
+        if above == clusters:
+            gone.setdefault(Destination(cluster, overlay), []).append(path)
+    return gone
 
 
-def _possible_old_names(
-    workspace: Workspace, new: Destination, summary: Summary, stale: list[Change]
+def _old_names(
+    workspace: Workspace,
+    gone: Mapping[Destination, list[str]],
+    held: Iterable[Destination],
+    summaries: Mapping[Destination, Summary],
 ) -> set[Destination]:
-    cluster_folder = posixpath.dirname(workspace.folder(new))
-    wanted = set(summary.contribution.identities)
-    names = set()
-    for change in stale:
-        above, overlay = posixpath.split(posixpath.dirname(change.path))
-        if above != cluster_folder:
+    """A renamed overlay that has errors keeps the files of its old name, or its jobs would be pruned."""
+    names: set[Destination] = set()
+    if not gone:
+        return names
+    for new in held:
+        if workspace.stored.objects(new):
             continue
-        objects = objects_in(workspace.project.files, change.path)
-        if summary.failed or any(resource.identity in wanted for resource in objects):
-            names.add(Destination(portable(new.cluster), overlay))
+        wanted = set(summaries[new].contribution.identities)
+        for old, paths in gone.items():
+            if old.cluster != portable(new.cluster):
+                continue
+            had = (found.identity for path in paths for found in objects_in(workspace.project.files, path))
+            if summaries[new].failed or not wanted.isdisjoint(had):
+                names.add(old)
     return names
+
+
+def _removals(workspace: Workspace, stale: list[str], spared: set[Destination]) -> list[Change]:
+    if {destination.cluster for destination in spared} - set(map(portable, workspace.clusters)):
+        return []  # a cluster has files beyond its overlays', such as Trainer's Application
+    kept = {path for destination in spared for path in workspace.output_paths(destination)}
+    return [Change(path, "remove") for path in stale if kept.isdisjoint((path, posixpath.dirname(path)))]

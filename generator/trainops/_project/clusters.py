@@ -56,6 +56,7 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
     if chart := settings.get("installTrainer"):
         argocd = argocd._replace(install_trainer=_trainer_chart(reading, chart, _version(document["trainer"])))
     names, objects = _existing(reading, list_at(document, "existing"))
+    overlays, vacancies = read_overlays(reading, document, argocd)
     return Cluster(
         name=plain(document["name"]),
         kubernetes=_version(document["kubernetes"]),
@@ -66,7 +67,8 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         kueue=None if document.get("kueue") is None else _version(document["kueue"]),
         kueue_config=plain(document.get("kueueConfig")),
         server=plain(document.get("server")),
-        overlays=read_overlays(reading, document, argocd),
+        overlays=overlays,
+        vacancies=vacancies,
         node_pools=tuple(map(_node_pool, list_at(document, "nodePools"))),
         existing_names=names,
         existing_objects=objects,

@@ -44,6 +44,14 @@ class Overlay(NamedTuple):
     argocd: ArgoCD = ArgoCD()
 
 
+class Vacancy(NamedTuple):
+    """Where a glob in `overlays` found no overlay: an empty folder or a dangling link, or else nothing at all."""
+
+    name: str | None  # that the overlay would have; None if the glob matches nothing
+    path: str  # of the folder, or else the glob
+    position: Position  # of the glob
+
+
 class NodePool(NamedTuple):
     name: str
     nodes: int
@@ -70,6 +78,7 @@ class Cluster(NamedTuple):
     kueue_config: Json | None = None
     server: str | None = None
     overlays: tuple[Overlay, ...] = ()
+    vacancies: tuple[Vacancy, ...] = ()
     node_pools: tuple[NodePool, ...] = ()
     existing_names: tuple[ExistingName, ...] = ()
     existing_objects: tuple[Resource, ...] = ()
