@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.projects import JOB, OBJECTS, example_project, findings, load, trainops, tree
+from tests.support.generating import remove_the_teams_objects
+from tests.support.projects import JOB, example_project, findings, load, trainops, tree
 from tests.support.repositories import commit
 
 CONFINED = "# clusters/gpu.yaml\noverlays: [overlays/platform, {path: overlays/team, namespaces: [team, team-dev]}]"
@@ -56,7 +57,7 @@ def test_cluster_resources_are_permitted_in_any_group(tmp_path):
 @pytest.mark.parametrize("cluster", ["", CONFINED], ids=["unconfined", "confined"])
 def test_a_project_still_permits_what_has_left_git(tmp_path, cluster):
     before = generated(example_project(tmp_path, JOB, cluster), "appproject")
-    (tmp_path / OBJECTS).write_text("")
+    remove_the_teams_objects(tmp_path)
     assert generated(tmp_path, "appproject") == before
 
 
@@ -85,7 +86,7 @@ def test_the_source_path_starts_at_the_top_of_the_repository(tmp_path):
 
 def test_an_emptied_overlay_keeps_a_folder_so_that_argo_cd_can_prune(tmp_path):
     generated(example_project(tmp_path, JOB))
-    (tmp_path / OBJECTS).write_text("")
+    remove_the_teams_objects(tmp_path)
     assert generated(tmp_path)["spec"]["syncPolicy"]["automated"]["allowEmpty"]
     assert list(tree(tmp_path / "manifests/clusters/gpu/team")) == ["empty.txt"]
 

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.generating import remove_the_teams_objects
 from tests.support.objects import write_tree
 from tests.support.projects import OBJECTS, edit, example_project, trainops
 from tests.support.repositories import commit
@@ -57,7 +58,8 @@ def repository(folder, objects, *settings):
 
 
 def move_all(project):
-    write_tree(project, {OTHER: (project / OBJECTS).read_text(), OBJECTS: ""})
+    write_tree(project, {OTHER: (project / OBJECTS).read_text()})
+    remove_the_teams_objects(project)
 
 
 def review_of(project):
@@ -76,7 +78,7 @@ def check(project):
 
 def test_an_emptied_overlay_is_pruned_but_for_its_data(tmp_path):
     repository(tmp_path, "".join(map(manifest, (JOB, CLAIM, NAMESPACE, CONFIG_MAP))))
-    write_tree(tmp_path, {OBJECTS: ""})
+    remove_the_teams_objects(tmp_path)
     assert review_of(tmp_path) == (
         {"pruned": [JOB], "prunedObjects": [CONFIG_MAP, JOB], "leftBehind": [NAMESPACE, CLAIM]},
         "1 job pruned, 1 volume claim left on the cluster",
@@ -87,14 +89,14 @@ def test_an_owner_s_consent_to_pruning_counts_once_it_is_synced(tmp_path):
     repository(tmp_path, manifest(CLAIM))
     write_tree(tmp_path, {OBJECTS: manifest(CLAIM, PRUNABLE)})
     merge(tmp_path)
-    write_tree(tmp_path, {OBJECTS: ""})
+    remove_the_teams_objects(tmp_path)
     assert review_of(tmp_path) == ({"prunedObjects": [CLAIM]}, "1 volume claim pruned")
 
 
 def test_a_pruned_namespace_takes_guarded_claims_and_other_overlays_jobs_with_it(tmp_path):
     repository(tmp_path, manifest(NAMESPACE, PRUNABLE) + manifest(CLAIM))
     merge(write_tree(tmp_path, {OTHER: manifest(JOB)}))
-    write_tree(tmp_path, {OBJECTS: ""})
+    remove_the_teams_objects(tmp_path)
     found, headline = review_of(tmp_path)
     assert found == {"pruned": [JOB], "prunedObjects": [NAMESPACE, CLAIM, JOB]}
     assert headline.startswith("1 job pruned, 1 volume claim pruned, 1 Namespace pruned")
@@ -120,7 +122,7 @@ def test_a_finalizer_deletes_a_removed_overlay_s_objects_even_if_they_may_not_be
 def test_a_job_whose_namespace_is_no_longer_permitted_is_not_promised_to_be_pruned(tmp_path):
     cluster = "# clusters/gpu.yaml\noverlays: [overlays/platform, {path: overlays/team, namespaces: [spare, team]}]"
     repository(tmp_path, manifest(JOB), cluster)
-    write_tree(tmp_path, {OBJECTS: ""})
+    remove_the_teams_objects(tmp_path)
     edit(tmp_path / "clusters/gpu.yaml", "spare, team", "spare")
     assert review_of(tmp_path)[0] == {"leftBehind": [JOB]}
 
@@ -155,7 +157,8 @@ def test_a_renamed_overlay_that_keeps_its_application_prunes_what_it_drops(tmp_p
 
 def test_moving_a_job_in_one_commit_is_an_error_even_if_that_commit_annotates_it(tmp_path):
     repository(tmp_path, manifest(JOB) + manifest(CLAIM))
-    write_tree(tmp_path, {OBJECTS: "", OTHER: manifest(JOB, GUARDED) + manifest(CLAIM)})
+    remove_the_teams_objects(tmp_path)
+    write_tree(tmp_path, {OTHER: manifest(JOB, GUARDED) + manifest(CLAIM)})
     assert review_of(tmp_path) == (
         {"pruned": [JOB], "started": [JOB], "recreated": [JOB]},
         "1 job restarted, 1 new error",

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.generating import remove_the_teams_objects
 from tests.support.objects import write_tree
 from tests.support.projects import JOB, OBJECTS, RUNTIME, edit, example_project, trainops, tree
 from tests.support.repositories import commit, git
@@ -213,7 +214,7 @@ def test_a_project_that_is_new_and_lies_in_a_subfolder(tmp_path):
     assert (review["base"]["from"], review["added"], review["objects"]) == ("sources", [], [])
     trainops("generate", cwd=project)
     commit(tmp_path)
-    (project / OBJECTS).write_text("")
+    remove_the_teams_objects(project)
     review = diff(project)
     assert (review["base"]["from"], names(review["pruned"])) == ("manifests", ["TrainJob/resnet"])
 
