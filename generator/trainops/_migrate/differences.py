@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from trainops._documents.paths import Path, dig, spell
+from trainops._documents import diff
+from trainops._documents.diff import Item, Step, TreeDiff
+from trainops._documents.paths import Path, spell
 from trainops._k8s.quantities import parse_quantity
 
 _LONGEST = 60
+_CONTEXT = 20  # characters shown before the first that differs
 _KEYS = {
     **dict.fromkeys(("containers", "initContainers", "env", "volumes", "imagePullSecrets"), "name"),
     "volumeMounts": "mountPath",
@@ -29,20 +32,29 @@ class Difference(NamedTuple):
 
     @property
     def name(self) -> str:
-        return spell(self.field[1:] if self.field[:1] == ("spec",) and self.field[1:] else self.field)
+        return spell(self.field).removeprefix("spec.")
 
 
 def differences(old: Any, new: Any) -> Iterator[Difference]:
-    return _between(Difference((), old, new, (), ()))
+    for found in _TemplateDiff().between(old, new):
+        field = tuple(f"{step.name}" if isinstance(step, Item) else step for step in found.steps)
+        # Only init containers run in their order.
+        if not found.is_reorder or field[-1] == "initContainers":
+            yield Difference(field, found.old, found.new, found.old_path, found.new_path)
 
 
 def shown(value: Any, beside: Any = None) -> str:
     """A long value is cut to where it begins to differ from the one `beside` it."""
+    if _is_empty(value):
+        return "unset"
     text = _text(value)
-    alike = sum(takewhile(bool, map(str.__eq__, text, _text(beside))))
-    start = max(alike - 20, 0) if len(text) > _LONGEST else 0
-    text = f"...{text[start:]}" if start else text
-    return "unset" if _is_empty(value) else f"`{text if len(text) <= _LONGEST else text[: _LONGEST - 3] + '...'}`"
+    shared_length = sum(takewhile(bool, map(str.__eq__, text, _text(beside))))
+    start = shared_length - _CONTEXT
+    if len(text) > _LONGEST and start > 0:
+        text = f"...{text[start:]}"
+    if len(text) > _LONGEST:
+        text = f"{text[: _LONGEST - 3]}..."
+    return f"`{text}`"
 
 
 def _text(value: Any) -> str:
@@ -55,41 +67,26 @@ def _is_empty(value: Any) -> bool:
     return value is None or value in ("", [], {})
 
 
-def _between(at: Difference) -> Iterator[Difference]:
-    field, old, new, old_path, new_path = at
-    if _same(field, old, new):
-        return
-    whole = len(field) > 1 and (field[-2] in _WHOLE or (field[-2] in _KEYS and None in (old, new)))
-    if not whole and all(isinstance(side, dict) or side is None for side in (old, new)):
-        for key in dict.fromkeys([*(old or ()), *(new or ())]):
-            yield from _between(
-                Difference((*field, key), dig(old, key), dig(new, key), (*old_path, key), (*new_path, key))
-            )
-    elif not whole and field[-1] in _KEYS:
-        olds, news = (
-            {dig(item, _KEYS[f"{field[-1]}"]): at for at, item in enumerate(side or ())} for side in (old, new)
-        )
-        for key in olds | news:
-            sides = [
-                (side[places[key]], (*path, places[key])) if key in places else (None, path)
-                for side, places, path in ((old, olds, old_path), (new, news, new_path))
-            ]
-            yield from _between(Difference((*field, f"{key}"), sides[0][0], sides[1][0], sides[0][1], sides[1][1]))
-        if field[-1] == "initContainers" and [key for key in olds if key in news] != [
-            key for key in news if key in olds
-        ]:
-            yield at._replace(old=list(olds), new=list(news))
-    else:
-        yield at
+class _TemplateDiff(TreeDiff):
+    def is_same(self, at: diff.Difference) -> bool:
+        parent = _parent(at)
+        if parent in ("limits", "requests"):
+            old, new = parse_quantity(at.old), parse_quantity(at.new)
+            if old and new:
+                return old.nanos == new.nanos
+        if parent == "env" and at.old and at.new:
+            return all((at.old.get(key) or None) == (at.new.get(key) or None) for key in ("value", "valueFrom"))
+        return bool(at.old == at.new) or (_is_empty(at.old) and _is_empty(at.new))
+
+    def is_whole(self, at: diff.Difference) -> bool:
+        if isinstance(at.old or at.new, list):
+            return self.list_key(at) is None
+        return _parent(at) in _WHOLE
+
+    def list_key(self, at: diff.Difference) -> str | None:
+        return _KEYS.get(f"{at.steps[-1]}")
 
 
-def _same(field: Path, old: Any, new: Any) -> bool:
-    if (
-        field[-2:-1] in (("limits",), ("requests",))
-        and (first := parse_quantity(old))
-        and (second := parse_quantity(new))
-    ):
-        return first.nanos == second.nanos
-    if field[-2:-1] == ("env",) and old and new:
-        return all((old.get(key) or None) == (new.get(key) or None) for key in ("value", "valueFrom"))
-    return bool(old == new) or (_is_empty(old) and _is_empty(new))
+def _parent(at: diff.Difference) -> Step | None:
+    """The field that holds the map or list in which the value lies."""
+    return at.steps[-2] if len(at.steps) > 1 else None
