@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, dig, map_at, without
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import Finding, NotChecked, Outcome, UsageError
+from trainops._k8s.argocd import HOOK, SYNC_OPTIONS, annotation_items
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._live.cluster.client import Reply, Server, side_by_side
 from trainops._live.cluster.status_errors import complaints, is_of_pod_security, placed
@@ -22,7 +23,6 @@ from trainops._predict.kueue.local_queues import runs_here
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
-from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, listed
 from trainops._text import did_you_mean
 
 REFUSAL, WARNING = "server-refusal", "server-warning"
@@ -141,7 +141,7 @@ class _Asker:
 
     def about(self, owner: Resource, made: list[Resource]) -> list[_Answer]:
         """An object, and unless it is refused, what controllers will make of it."""
-        replaced = HOOK in owner.annotations or "Force=true" in listed(owner, SYNC_OPTIONS)
+        replaced = HOOK in owner.annotations or "Force=true" in annotation_items(owner, SYNC_OPTIONS)
         create = replaced or not dig(owner.body, "metadata", "name")
         answers = [self._judge(owner, owner, with_wave(owner), create)]
         if answers[0].verdict != "refused":

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
+
 from trainops._documents.resources import Fault, Resource
+from trainops._k8s.argocd import SYNC_OPTIONS, annotation_items, annotation_path, is_skipped
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._project.waves import ANNOTATION, sync_wave
-from trainops._rules.argocd.annotations import HOOK, SYNC_OPTIONS, annotation_path, listed
 from trainops._rules.rule import Results, rule
 from trainops._text import did_you_mean
 
@@ -32,18 +34,27 @@ def job_before_runtime(view: ClusterView, job: Resource) -> Results:
     runtime = view.find(wanted) if wanted else None
     if runtime is None or (ANNOTATION not in job.annotations and ANNOTATION not in runtime.annotations):
         return
-    if not any(each.identity == wanted for each in view.resources):
+    if not any(resource.identity == wanted for resource in view.resources):
         return
-    # Loose files are not given our default waves.
-    ours, theirs = (sync_wave(each) if view.overlay or ANNOTATION in each.annotations else 0 for each in (job, runtime))
+    job_wave, runtime_wave = _wave(view, job), _wave(view, runtime)
     subject = job if ANNOTATION in job.annotations else runtime
     help = "give the runtime a lower wave than its jobs"
-    if ours < theirs:
-        message = f"a job in wave {ours} is refused, because its runtime `{runtime.name}` comes in wave {theirs}"
+    if job_wave < runtime_wave:
+        message = (
+            f"a job in wave {job_wave} is refused, because its runtime `{runtime.name}` comes in wave {runtime_wave}"
+        )
         yield Fault(message, help, subject, annotation_path(ANNOTATION))
-    elif ours == theirs and job.name <= runtime.name:
-        message = f"a job shares wave {ours} with its runtime `{runtime.name}` and goes first, so the first sync fails"
+    elif job_wave == runtime_wave and job.name <= runtime.name:
+        message = (
+            f"a job shares wave {job_wave} with its runtime `{runtime.name}` and goes first, so the first sync fails"
+        )
         yield Fault(message, help, subject, annotation_path(ANNOTATION), severity="warning")
+
+
+def _wave(view: ClusterView, resource: Resource) -> int:
+    if view.overlay is None and ANNOTATION not in resource.annotations:
+        return 0  # a standalone file is not given our default waves
+    return sync_wave(resource)
 
 
 @rule("object")
@@ -52,7 +63,7 @@ def ignored_sync_annotation(view: ClusterView, resource: Resource) -> Results:
     annotations = resource.annotations
     if not annotations:
         return
-    for option in listed(resource, SYNC_OPTIONS):
+    for option in annotation_items(resource, SYNC_OPTIONS):
         if option not in _OPTIONS:
             help = did_you_mean(option, _OPTIONS, "remove it")
             if option.partition("=")[0] in _APPLICATION_OPTIONS:
@@ -69,26 +80,26 @@ def ignored_sync_annotation(view: ClusterView, resource: Resource) -> Results:
 @rule("object")
 def too_large_to_apply(view: ClusterView, resource: Resource) -> Results:
     """An object of over 256 KiB is switched to client-side apply, which cannot store it."""
-    options = listed(resource, SYNC_OPTIONS) if resource.annotations else []
+    options = annotation_items(resource, SYNC_OPTIONS)
     switched_off = "ServerSideApply=false" in options
-    if not switched_off:
-        may_be_large = resource.kind in ("CustomResourceDefinition", "ConfigMap")
-        if not may_be_large or "ServerSideApply=true" in options:
-            return
-        if view.overlay is None or view.overlay.argocd.repo_url:
-            return
-    if "Replace=true" in options or "Skip" in listed(resource, HOOK):
+    if not (switched_off or _may_be_large_and_applied_client_side(view, resource, options)):
         return
-    import json
-
+    if "Replace=true" in options or is_skipped(resource):
+        return
     size = len(json.dumps(resource.body, separators=(",", ":"), ensure_ascii=False).encode(errors="replace"))
     if size <= _ANNOTATIONS_LIMIT:
         return
     message = f"at {size:,} bytes this object is over the {_ANNOTATIONS_LIMIT:,} that client-side apply can store"
     if switched_off:
-        yield Fault(
-            message, "remove `ServerSideApply=false`", resource, annotation_path(SYNC_OPTIONS), outcome="rejected"
-        )
+        help = "remove `ServerSideApply=false`"
+        yield Fault(message, help, resource, annotation_path(SYNC_OPTIONS), outcome="rejected")
     else:
         help = f"annotate it `{SYNC_OPTIONS}: ServerSideApply=true`, or set that option on its Application"
         yield Fault(message, help, resource, ("kind",), severity="warning")
+
+
+def _may_be_large_and_applied_client_side(view: ClusterView, resource: Resource, options: list[str]) -> bool:
+    """A generated Application applies server-side. One of the user's own may not."""
+    if resource.kind not in ("CustomResourceDefinition", "ConfigMap") or "ServerSideApply=true" in options:
+        return False
+    return view.overlay is not None and not view.overlay.argocd.repo_url

@@ -9,6 +9,7 @@ from trainops._predict.model.cluster_view import ClusterView
 from trainops._rules.rule import Results, rule
 
 _PRIORITY = f"{KUEUE}/priority-class"
+_LABELS = ("metadata", "labels")
 _HELP = "undo the edit, or give the job a new name"
 
 
@@ -17,14 +18,14 @@ def requeued_job(view: ClusterView, job: Resource, previous: Resource) -> Result
     """A job that exists already gets another queue, or gains or loses a priority class."""
     if not runs_kueue(view):
         return
-    old, new, at = previous.labels, job.labels, ("metadata", "labels")
+    old, new = previous.labels, job.labels
     # Without a label, a job goes to the queue `default` if its namespace has one.
     if old.get(QUEUE_LABEL, "default") != new.get(QUEUE_LABEL, "default"):
         message = "the queue changes, which Kueue refuses while the job runs"
-        yield Fault(message, _HELP, job, (*at, QUEUE_LABEL))
+        yield Fault(message, _HELP, job, (*_LABELS, QUEUE_LABEL))
     if new.get(_PRIORITY) and not old.get(_PRIORITY):
         message = "a priority class is added, which Kueue refuses while the job runs"
-        yield Fault(message, _HELP, job, (*at, _PRIORITY))
+        yield Fault(message, _HELP, job, (*_LABELS, _PRIORITY))
     elif old.get(_PRIORITY) and not new.get(_PRIORITY) and old.get(QUEUE_LABEL):
         message = "the priority class is removed, which Kueue refuses"
-        yield Fault(message, _HELP, job, at, outcome="rejected", severity="error", on_key=True)
+        yield Fault(message, _HELP, job, _LABELS, outcome="rejected", severity="error", on_key=True)
