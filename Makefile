@@ -4,7 +4,7 @@ TEST_BIN := .venv-test/bin
 # The programs that tests compare against. They come from conda-forge, through micromamba.
 TOOLS := kustomize=5.8 etcd kubernetes-server=1.34 kubernetes-client=1.34 conftest actionlint jq lua
 
-.PHONY: generate check test lint docs tools bench
+.PHONY: generate check test e2e lint docs tools bench
 
 generate: .venv/ready ## write manifests/
 	@$(BIN)/trainops generate
@@ -15,6 +15,10 @@ check: .venv/ready ## what a pull request runs; BASE=origin/main also checks cha
 
 test: .venv-test/ready
 	$(TEST_BIN)/pytest -n auto --dist loadfile $(ARGS)
+
+e2e: .venv-test/ready ## the scenarios on a real Argo CD; needs a disposable cluster, as docs/argocd.md says
+	$(TEST_BIN)/python -m tests.e2e --command $(TEST_BIN)/trainops \
+		--kubeconfig='$(E2E_KUBECONFIG)' --context='$(E2E_CONTEXT)' $(ARGS)
 
 lint: .venv-test/ready
 	$(TEST_BIN)/ruff check .
