@@ -40,5 +40,5 @@ def run(arguments: argparse.Namespace) -> int:
     print_aside(report, source_lines(library))
     if composition.failed or report.errors:
         return 1
-    sys.stdout.write(dump_all(each.body for each in composition.resources))
+    sys.stdout.write(dump_all(resource.body for resource in composition.resources))
     return 0

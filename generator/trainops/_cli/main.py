@@ -103,19 +103,29 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    # -C may stand anywhere, so it is taken out before a command with subcommands sees it.
-    project, rest = None, []
+    project, rest = _without_project_option(words)
+    if not rest or rest[0] not in COMMANDS:
+        _top_level(rest)
+    return command_parser(rest[0]).parse_args(rest[1:], argparse.Namespace(project=project))
+
+
+def _without_project_option(words: list[str]) -> tuple[str | None, list[str]]:
+    """-C may stand anywhere, so it is taken out before a command with subcommands sees it."""
+    project = None
+    rest = []
     remaining = iter(words)
     for word in remaining:
         if word == "--":
             rest += [word, *remaining]
-        elif word.startswith("-C") and (value := word[2:].removeprefix("=") or next(remaining, None)):
+            break
+        value = None
+        if word.startswith("-C"):
+            value = word.removeprefix("-C").removeprefix("=") or next(remaining, None)
+        if value:
             project = value
         else:
             rest.append(word)
-    if not rest or rest[0] not in COMMANDS:
-        _top_level(rest)
-    return command_parser(rest[0]).parse_args(rest[1:], argparse.Namespace(project=project))
+    return project, rest
 
 
 def _add_project_option(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,8 @@ from trainops._report.formats import FORMATS
 
 
 def version(text: str) -> Version:
-    if (parsed := parse_version(text)) is None:
+    parsed = parse_version(text)
+    if parsed is None:
         raise argparse.ArgumentTypeError(f"`{text}` is not a release; write it as 2.3 or v1.34.3")
     return parsed
 

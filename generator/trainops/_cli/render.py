@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     library, collector, lender = judge_files(arguments)
     objects, obstacles = rendered(collector)
-    print_aside(make_report(obstacles), source_lines(library, *([lender.library] if lender else [])))
-    sys.stdout.write(dump_all(each.body for each in objects))
+    libraries = [library, lender.library] if lender else [library]
+    print_aside(make_report(obstacles), source_lines(*libraries))
+    sys.stdout.write(dump_all(resource.body for resource in objects))
     return int(bool(obstacles))

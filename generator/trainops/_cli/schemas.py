@@ -9,12 +9,10 @@ import os
 from trainops._cli import options
 from trainops._documents.files import WorkTree
 from trainops._documents.paths import Json, dig
-from trainops._findings import UsageError
-from trainops._project import config_schemas as shapes
+from trainops._project import config_schemas
 from trainops._project.load import find_root, load_project
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
 from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
-from trainops._text import did_you_mean
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,19 +37,18 @@ def run(arguments: argparse.Namespace) -> int:
 def _chosen_schemas(arguments: argparse.Namespace) -> Schemas:
     if arguments.cluster is None:
         return schemas_for(arguments.kubernetes or NEWEST_KUBERNETES, arguments.trainer or NEWEST_TRAINER)
-    project = load_project(WorkTree(find_root(arguments.project)))
-    clusters = {cluster.name: cluster for cluster in project.clusters}
-    if (cluster := clusters.get(arguments.cluster)) is None:
-        hint = did_you_mean(arguments.cluster, clusters, f"there are: {', '.join(clusters)}")
-        raise UsageError(f"no cluster is named `{arguments.cluster}`; {hint}")
-    kubernetes, trainer = arguments.kubernetes or cluster.kubernetes, arguments.trainer or cluster.trainer
+    cluster = load_project(WorkTree(find_root(arguments.project))).cluster_named(arguments.cluster)
+    kubernetes = arguments.kubernetes or cluster.kubernetes
+    trainer = arguments.trainer or cluster.trainer
     return schemas_for(kubernetes, trainer, cluster.kueue, cluster.crds)
 
 
 def _files(schemas: Schemas) -> dict[str, Json]:
     kinds, own = list(schemas.kinds()), _own_shapes()
     files = {
-        "objects.json": any_kind_schema(kinds, {(shapes.API_VERSION, kind): shape for kind, shape in own.items()}),
+        "objects.json": any_kind_schema(
+            kinds, {(config_schemas.API_VERSION, kind): shape for kind, shape in own.items()}
+        ),
         "kustomize-openapi.json": kustomize_openapi(kinds),
     }
     for name, shape in own.items():
@@ -64,5 +61,9 @@ def _files(schemas: Schemas) -> dict[str, Json]:
 
 def _own_shapes() -> dict[str, Json]:
     """The shapes of whole documents, by kind."""
-    documents = (shape for shape in vars(shapes).values() if isinstance(shape, dict))
-    return {kinds[0]: shape for shape in documents if (kinds := dig(shape, "properties", "kind", "enum"))}
+    shapes = {}
+    for shape in vars(config_schemas).values():
+        kinds = dig(shape, "properties", "kind", "enum") if isinstance(shape, dict) else None
+        if kinds:
+            shapes[kinds[0]] = shape
+    return shapes

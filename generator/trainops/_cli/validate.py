@@ -25,24 +25,25 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders, or - (default: the project)")
     options.add_releases(parser)
-    help = "what is on the cluster now: the files are judged as updates of it"
+    help = "what is on the cluster now: the files are checked as updates of it"
     parser.add_argument("--previous", action="append", metavar="PATH", help=help)
     parser.add_argument("--strict", action="store_true", help="warnings fail the run too")
     help = "record the project's findings in policies/baseline.yaml, so that only new ones fail"
     parser.add_argument("--write-baseline", action="store_true", help=help)
-    help = "also have the API server of --context judge every object, Job and Pod, by dry run"
+    help = "also have the API server of --context check every object, Job and Pod, by dry run"
     parser.add_argument("--server", action="store_true", help=help)
     add_connection(parser, required=False)
     options.add_selection(parser)
     options.add_format(parser)
-    parser.epilog = f"With files, --cluster lends them that cluster's objects and policy. {parser.epilog}"
+    parser.epilog = f"With files, --cluster checks them against that cluster's objects and policy. {parser.epilog}"
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.server and not arguments.context:
         raise UsageError("--server needs --context NAME: the current context is never assumed")
     if not arguments.server and (arguments.context or arguments.kubeconfig):
-        raise UsageError(f"--{'context' if arguments.context else 'kubeconfig'} goes with --server; add that")
+        flag = "--context" if arguments.context else "--kubeconfig"
+        raise UsageError(f"{flag} goes with --server; add that")
     if arguments.server and arguments.write_baseline:
         raise UsageError("--write-baseline records what is found without a cluster; leave out --server")
     report = _files(arguments) if arguments.paths else _project(arguments)
@@ -54,9 +55,11 @@ def _project(arguments: argparse.Namespace) -> Report:
     from trainops._pipeline.workspace import open_workspace
     from trainops._project.load import find_root
 
-    if flag := next((name for name in ("trainer", "kubernetes", "previous") if getattr(arguments, name)), None):
-        remedy = "use `generate --check --base REF`" if flag == "previous" else "a project has it in clusters/"
-        raise UsageError(f"--{flag} goes with files to check; {remedy}")
+    for flag in ("trainer", "kubernetes"):
+        if getattr(arguments, flag):
+            raise UsageError(f"--{flag} goes with files to check; a project has it in clusters/")
+    if arguments.previous:
+        raise UsageError("--previous goes with files to check; use `generate --check --base REF`")
     workspace = open_workspace(find_root(arguments.project))
     destinations = select_destinations(workspace, arguments.cluster, arguments.overlay)
     if arguments.write_baseline and destinations is not None:
@@ -81,8 +84,10 @@ def _project(arguments: argparse.Namespace) -> Report:
 def _files(arguments: argparse.Namespace) -> Report:
     from trainops._cli.standalone import judge_files
 
-    if arguments.write_baseline or arguments.overlay:
-        raise UsageError(f"{'--overlay' if arguments.overlay else '--write-baseline'} is for a project; name no files")
+    if arguments.overlay:
+        raise UsageError("--overlay is for a project; name no files")
+    if arguments.write_baseline:
+        raise UsageError("--write-baseline is for a project; name no files")
     library, collector, lender = judge_files(arguments, arguments.previous)
     if arguments.server:
         from trainops._live.cluster.dry_run import Batch
@@ -104,15 +109,14 @@ def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> RunResu
     from trainops._pipeline.run import Request, evaluate, select_destinations
     from trainops._policy.waivers import Waivers
 
-    destinations = select_destinations(
-        workspace, [cluster_for(workspace, arguments.context, arguments.cluster)], arguments.overlay
-    )
+    cluster = cluster_for(workspace, arguments.context, arguments.cluster)
+    destinations = select_destinations(workspace, [cluster], arguments.overlay)
     with progress_line() as progress:
         evaluation = evaluate(workspace, Request(destinations, jobs=1, progress=progress, inspect=whole))
     batches = [batch_of(verdict.inspected) for verdict in evaluation.verdicts.values()]
     _ask_server(arguments, batches, evaluation.findings)
     standing, waived = Waivers(workspace.project.policy).sift(
-        each for batch in batches for each in batch.collector.findings
+        finding for batch in batches for finding in batch.collector.findings
     )
     return evaluation._replace(
         findings=evaluation.findings + standing,

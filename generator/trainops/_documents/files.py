@@ -34,6 +34,12 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
 
 
+def within_size_limit(path: str, content: bytes) -> bytes:
+    if len(content) > limits.FILE_BYTES:
+        raise Unreadable(f"`{path}` is larger than {limits.FILE_BYTES >> 20} MiB", "split it", "limit-exceeded")
+    return content
+
+
 def path_in_repository(folder: str) -> str:
     """The path of a folder on disk from the top of its git checkout; "." if it is in none."""
     folder = top = os.path.realpath(folder)
@@ -95,12 +101,11 @@ class Files(ABC):
     def read(self, path: str) -> bytes:
         """Raises Unreadable."""
         kind = self.kind(path)
+        if kind is None:
+            raise self.missing(path)
         if kind != "file":
-            raise self.missing(path) if kind is None else Unreadable(f"`{path}` is a folder", "name a file")
-        data = self._content(self.resolve(path))
-        if len(data) > limits.FILE_BYTES:
-            raise Unreadable(f"`{path}` is larger than {limits.FILE_BYTES >> 20} MiB", "split it", "limit-exceeded")
-        return data
+            raise Unreadable(f"`{path}` is a folder", "name a file")
+        return within_size_limit(path, self._content(self.resolve(path)))
 
     def link_target(self, path: str) -> str:
         """Where a link points, without following it."""

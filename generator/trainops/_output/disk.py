@@ -33,7 +33,7 @@ def apply_changes(root: str, changes: Sequence[Change], contents: Mapping[str, b
                 os.remove(temporary)
         if isinstance(error, OSError):
             place = os.path.relpath(error.filename or next(reversed(staged), root), root)
-            raise UsageError(f"cannot write {place}: {error.strerror}; mend that and generate again") from None
+            raise UsageError(f"cannot write {place}: {error.strerror}; fix that and generate again") from None
         raise
 
 

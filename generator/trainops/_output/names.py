@@ -11,6 +11,7 @@ from trainops._documents.resources import Identity
 from trainops._project.model import Destination
 
 _LONGEST = 100
+_LONGEST_QUALIFIER = 63
 _RESERVED_ON_WINDOWS = r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)"
 
 
@@ -53,9 +54,10 @@ def file_names(identities: Sequence[Identity]) -> list[str]:
 
 
 def _qualified(names: list[str], qualifiers: list[str]) -> list[str]:
-    """Adds its qualifier to each name that is not unique."""
     uses = Counter(names)
-    return [
-        name if uses[name] == 1 else f"{name}_{portable(qualifier, 63)}"
-        for name, qualifier in zip(names, qualifiers, strict=True)
-    ]
+    distinct = []
+    for name, qualifier in zip(names, qualifiers, strict=True):
+        if uses[name] > 1:
+            name = f"{name}_{portable(qualifier, _LONGEST_QUALIFIER)}"
+        distinct.append(name)
+    return distinct

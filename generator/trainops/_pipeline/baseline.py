@@ -16,7 +16,7 @@ from trainops._project.config_schemas import API_VERSION
 from trainops._project.model import Destination
 
 _PATH = "policies/baseline.yaml"
-_HEADER = b"# Written by `trainops validate --write-baseline`. Run that again to drop what has been mended.\n"
+_HEADER = b"# Written by `trainops validate --write-baseline`. Run that again to drop what has been fixed.\n"
 
 
 class WrittenBaseline(NamedTuple):

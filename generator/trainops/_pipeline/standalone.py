@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import posixpath
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from trainops._documents import limits
-from trainops._documents.files import MANIFEST_SUFFIXES, Unreadable, WorkTree, join
+from trainops._documents.files import MANIFEST_SUFFIXES, Unreadable, WorkTree, join, within_size_limit
 from trainops._documents.manifests import flatten, objects_of, read_objects
 from trainops._documents.origins import plain
 from trainops._documents.parsed_files import Library
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 STDIN = "<stdin>"
 _COMMAND_LINE = Position("<command line>")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_LOOSE = "<files>"
+_FILES = "<files>"  # stands for an overlay's name
 
 
 class LooseFiles(WorkTree):
@@ -44,21 +44,30 @@ class LooseFiles(WorkTree):
 
     def name(self, argument: str) -> str:
         """What findings will call it. Raises UsageError if there is no such thing."""
-        path = STDIN if argument == "-" else posixpath.normpath(argument.replace(os.sep, "/"))
-        if path not in self._streams and (argument == "-" or not (os.path.isfile(path) or os.path.isdir(path))):
-            try:
-                with open(path, "rb") if argument != "-" else open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-                    self._streams[path] = stream.read(limits.FILE_BYTES + 1)
-            except FileNotFoundError:
-                raise UsageError(f"`{argument}` does not exist; {self.missing(path).help}") from None
-            except OSError as error:
-                raise UsageError(f"`{argument}` cannot be read: {error.strerror}") from None
+        if argument == "-":
+            self._read_stream(STDIN, argument, sys.stdin.fileno())
+            return STDIN
+        path = posixpath.normpath(argument.replace(os.sep, "/"))
+        if not (os.path.isfile(path) or os.path.isdir(path)):
+            self._read_stream(path, argument, path)
         return path
 
+    def _read_stream(self, path: str, argument: str, source: str | int) -> None:
+        """A pipe can be read only once, and finding a position reads a file again."""
+        if path in self._streams:
+            return
+        try:
+            with open(source, "rb", closefd=path != STDIN) as stream:
+                self._streams[path] = stream.read(limits.FILE_BYTES + 1)
+        except FileNotFoundError:
+            raise UsageError(f"`{argument}` does not exist; {self.missing(path).help}") from None
+        except OSError as error:
+            raise UsageError(f"`{argument}` cannot be read: {error.strerror}") from None
+
     def read(self, path: str) -> bytes:
-        if len(self._streams.get(path, b"")) > limits.FILE_BYTES:
-            raise Unreadable(f"`{path}` is larger than {limits.FILE_BYTES >> 20} MiB", "split it", "limit-exceeded")
-        return self._streams[path] if path in self._streams else super().read(path)
+        if path not in self._streams:
+            return super().read(path)
+        return within_size_limit(path, self._streams[path])
 
 
 class Loaded(NamedTuple):
@@ -67,9 +76,9 @@ class Loaded(NamedTuple):
     not_checked: list[NotChecked]
 
 
-def loose_cluster(kubernetes: Version | None, trainer: Version | None, lent: Cluster | None = None) -> Cluster:
+def loose_cluster(kubernetes: Version | None, trainer: Version | None, named: Cluster | None = None) -> Cluster:
     """Releases that nobody chose are not a fault, so they have no position."""
-    cluster = lent or Cluster("", NEWEST_KUBERNETES, NEWEST_TRAINER, {})
+    cluster = named or Cluster("", NEWEST_KUBERNETES, NEWEST_TRAINER, {})
     flags = {name: _COMMAND_LINE for name, given in (("kubernetes", kubernetes), ("trainer", trainer)) if given}
     return cluster._replace(
         kubernetes=kubernetes or cluster.kubernetes,
@@ -113,18 +122,19 @@ def _build(library: Library, folder: str, cluster: Cluster, loaded: Loaded) -> N
     from trainops._compose.composer import Composer, Options
 
     composition = Composer(library, _schemas(cluster, ()), Options()).build(folder)
-    loaded.resources.extend(() if composition.failed else composition.resources)
-    loaded.findings.extend(
-        [*composition.findings, *(each._replace(severity="warning") for each in composition.unmatched)]
-    )
+    if not composition.failed:
+        loaded.resources.extend(composition.resources)
+    loaded.findings.extend(composition.findings)
+    loaded.findings.extend(finding._replace(severity="warning") for finding in composition.unmatched)
 
 
 def _read(library: Library, path: str, loaded: Loaded, named: bool) -> None:
     try:
         documents = list(flatten(library.load(path, "server").documents))
-        if pipeline := _compiled_pipeline(library, path, documents):
+        pipeline = _compiled_pipeline(library, path, documents)
+        if pipeline:
             loaded.resources.extend(pipeline)
-        elif named or any(isinstance(each, dict) and ("kind" in each or "apiVersion" in each) for each in documents):
+        elif named or any(map(_looks_like_an_object, documents)):
             loaded.resources.extend(read_objects(library, path))
         elif documents:
             loaded.not_checked.append(NotChecked(path, "it holds no Kubernetes object"))
@@ -134,9 +144,13 @@ def _read(library: Library, path: str, loaded: Loaded, named: bool) -> None:
         loaded.findings.extend(error.findings)
 
 
+def _looks_like_an_object(document: object) -> bool:
+    return isinstance(document, dict) and ("kind" in document or "apiVersion" in document)
+
+
 def _compiled_pipeline(library: Library, path: str, documents: list[object]) -> list[Resource]:
     """As an overlay would wrap it; none if the file is something else. Raises InputError."""
-    if all(isinstance(each, dict) and "kind" in each for each in documents):
+    if all(isinstance(document, dict) and "kind" in document for document in documents):
         return []
     from trainops._compose.kfp import is_compiled_pipeline, wrap_pipeline
 
@@ -147,7 +161,7 @@ def _compiled_pipeline(library: Library, path: str, documents: list[object]) -> 
 
 
 def _schemas(cluster: Cluster, resources: Sequence[Resource]) -> Schemas:
-    crds = (each for each in resources if each.group_kind == ("apiextensions.k8s.io", "CustomResourceDefinition"))
+    crds = (found for found in resources if found.group_kind == ("apiextensions.k8s.io", "CustomResourceDefinition"))
     return schemas_for(cluster.kubernetes, cluster.trainer, cluster.kueue, (*cluster.crds, *crds))
 
 
@@ -158,36 +172,47 @@ def check_standalone(
     if not loaded.resources and not loaded.findings:
         loaded.not_checked.append(NotChecked("anything", "the input holds no Kubernetes object"))
     schemas = _schemas(cluster, loaded.resources)
-    resources = [settle(each, schemas, "default") for each in loaded.resources]
-    earlier = [settle(each, schemas, "default") for each in (previous.resources if previous else ())]
-    before = {each.identity: each for each in earlier}
+    resources = _normalized(loaded, schemas)
+    before = _by_identity(_normalized(previous, schemas)) if previous else {}
     # What was applied earlier is still on the cluster.
-    present = before | {each.identity: each for each in resources}
-    inventory = _inventory(cluster, schemas, list(present.values()), lender)
-    policies = lender.policies if lender else Policies()
-    view = ClusterView(cluster, None, resources, inventory)
-    collector = FindingCollector(
-        view, policies.settings(Destination(cluster.name, "")), Locator(), lender.admission if lender else None
-    )
+    present = before | _by_identity(resources)
+    if lender:
+        view = ClusterView(cluster, None, resources, _inventory_in_project(cluster, schemas, present, lender))
+        settings = lender.policies.settings(Destination(cluster.name, ""))
+        collector = FindingCollector(view, settings, Locator(), lender.admission)
+    else:
+        view = ClusterView(cluster, None, resources, _inventory_alone(cluster, schemas, present))
+        collector = FindingCollector(view, Policies().settings(Destination(cluster.name, "")), Locator())
     collector.add(None, [*loaded.findings, *loaded.not_checked, *repeated(resources, "warning")])
-    collector.add(None, previous.findings if previous else ())
+    if previous:
+        collector.add(None, previous.findings)
     check_overlays([collector], before.get if previous else None)
     return collector
 
 
-def _inventory(cluster: Cluster, schemas: Schemas, resources: list[Resource], lender: Workspace | None) -> Inventory:
-    own = {each.identity: each for each in resources}
-    if lender is None:
-        given = {_LOOSE: contribution(resources, BUILT_IN_PROVIDERS)}
-        return Inventory(cluster, schemas, given, lambda _: own, complete=False)
-    composed = dict(_overlays(lender, cluster))
-    objects = {_LOOSE: own} | {name: found for name, found in composed.items() if found is not None}
-    given = {name: contribution(found.values(), lender.project.providers) for name, found in objects.items()}
-    complete = None not in composed.values()
-    return Inventory(cluster, schemas, given, objects.__getitem__, complete=complete, lenient=lender.lenient)
+def _normalized(loaded: Loaded, schemas: Schemas) -> list[Resource]:
+    return [settle(resource, schemas, "default") for resource in loaded.resources]
 
 
-def _overlays(lender: Workspace, cluster: Cluster) -> Iterator[tuple[str, dict[Identity, Resource] | None]]:
+def _by_identity(resources: Sequence[Resource]) -> dict[Identity, Resource]:
+    return {resource.identity: resource for resource in resources}
+
+
+def _inventory_alone(cluster: Cluster, schemas: Schemas, own: dict[Identity, Resource]) -> Inventory:
+    contributions = {_FILES: contribution(own.values(), BUILT_IN_PROVIDERS)}
+    return Inventory(cluster, schemas, contributions, lambda _: own, complete=False)
+
+
+def _inventory_in_project(
+    cluster: Cluster, schemas: Schemas, own: dict[Identity, Resource], lender: Workspace
+) -> Inventory:
+    objects = {_FILES: own}
+    complete = True
     for overlay in cluster.overlays:
         composed = lender.composed(Destination(cluster.name, overlay.name))
-        yield overlay.name, None if composed.composition.failed else composed.objects
+        if composed.composition.failed:
+            complete = False
+        else:
+            objects[overlay.name] = composed.objects
+    contributions = {name: contribution(found.values(), lender.project.providers) for name, found in objects.items()}
+    return Inventory(cluster, schemas, contributions, objects.__getitem__, complete=complete, lenient=lender.lenient)

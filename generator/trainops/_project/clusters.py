@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterable
 from typing import Any
 
 from trainops._documents.files import MANIFEST_SUFFIXES
@@ -13,7 +14,7 @@ from trainops._documents.resources import Resource
 from trainops._findings import Position
 from trainops._k8s.quantities import nanos
 from trainops._k8s.versions import Version, parse_version
-from trainops._project import config_schemas as shapes
+from trainops._project import config_schemas
 from trainops._project.config_files import Reading, where
 from trainops._project.model import PROJECT_FILE, ArgoCD, Cluster, ExistingName, NodePool, TrainerChart
 from trainops._project.overlays import read_overlays
@@ -21,39 +22,48 @@ from trainops._schema.config_schema import bad_setting, spelling
 
 
 def read_clusters(reading: Reading, argocd: ArgoCD) -> tuple[Cluster, ...]:
+    documents = {path: reading.documents(path) for path in _paths(reading)}
+    inventories = _inventory_paths(documents.values())
+    crds = reading.objects("crds")
+    clusters: dict[str, Cluster] = {}
+    for path, in_file in documents.items():
+        if in_file is None or path in inventories:
+            continue
+        # An empty file is an error, or a cluster's manifests would be removed without a word.
+        for document in in_file or [{}]:
+            if not reading.fits(document, config_schemas.CLUSTER, "Cluster", path):
+                continue
+            cluster = _cluster(reading, document, argocd, crds)
+            first = clusters.setdefault(cluster.name, cluster)
+            if first is not cluster:
+                message = f"{first.positions['name'].file} also describes a cluster `{cluster.name}`"
+                reading.refuse(message, "rename one", document["name"])
+    return tuple(clusters[name] for name in sorted(clusters))
+
+
+def _paths(reading: Reading) -> list[str]:
     names = sorted(name for name in reading.files.entries("clusters") if not name.startswith("."))
     paths = [f"clusters/{name}" for name in names if name.lower().endswith(MANIFEST_SUFFIXES)]
     if not paths:
         help = "describe one in clusters/<name>.yaml"
         reading.findings.append(bad_setting("the project has no cluster", help, Position(PROJECT_FILE)))
-    documents = {path: reading.documents(path) for path in paths}
-    inventories = {
-        posixpath.normpath(entry)
-        for found in documents.values()
-        for document in found or ()
-        for entry in list_at(document, "existing")
-        if isinstance(entry, str)
-    }
-    crds = reading.objects("crds")
-    clusters: dict[str, Cluster] = {}
-    for path, found in documents.items():
-        if found is None or path in inventories:
-            continue
-        # An empty file is an error, or a cluster's manifests would be removed without a word.
-        for document in found or [{}]:
-            if not reading.fits(document, shapes.CLUSTER, "Cluster", path):
-                continue
-            cluster = _cluster(reading, document, argocd, crds)
-            if clusters.setdefault(cluster.name, cluster) is not cluster:
-                other = clusters[cluster.name].positions["name"].file
-                reading.refuse(f"{other} also describes a cluster `{cluster.name}`", "rename one", document["name"])
-    return tuple(clusters[name] for name in sorted(clusters))
+    return paths
+
+
+def _inventory_paths(files: Iterable[list[Any] | None]) -> set[str]:
+    """The files that a cluster lists under `existing`. They may lie beside the clusters' own."""
+    paths = set()
+    for documents in files:
+        for document in documents or ():
+            paths |= {posixpath.normpath(entry) for entry in list_at(document, "existing") if isinstance(entry, str)}
+    return paths
 
 
 def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resource, ...]) -> Cluster:
     settings = map_at(document, "argocd")
     argocd = reading.argocd(without(settings, "installTrainer"), argocd)
-    if chart := settings.get("installTrainer"):
+    chart = settings.get("installTrainer")
+    if chart:
         argocd = argocd._replace(install_trainer=_trainer_chart(reading, chart, _version(document["trainer"])))
     names, objects = _existing(reading, list_at(document, "existing"))
     overlays, vacancies = read_overlays(reading, document, argocd)
@@ -61,9 +71,7 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         name=plain(document["name"]),
         kubernetes=_version(document["kubernetes"]),
         trainer=_version(document["trainer"]),
-        positions={
-            f"{key}": where(value if isinstance(value, str | float) else key) for key, value in document.items()
-        },
+        positions=_positions(document),
         kueue=None if document.get("kueue") is None else _version(document["kueue"]),
         kueue_config=plain(document.get("kueueConfig")),
         server=plain(document.get("server")),
@@ -76,6 +84,15 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         argocd=argocd,
         extended_resource_toleration=bool(document.get("extendedResourceToleration")),
     )
+
+
+def _positions(document: Json) -> dict[str, Position]:
+    """Of each top-level scalar, and of the key of anything larger."""
+    positions = {}
+    for key, value in document.items():
+        is_scalar = isinstance(value, str | float)
+        positions[f"{key}"] = where(value if is_scalar else key)
+    return positions
 
 
 def _trainer_chart(reading: Reading, chart: Json, trainer: Version) -> TrainerChart:
@@ -119,17 +136,31 @@ def _existing(reading: Reading, entries: list[Any]) -> tuple[tuple[ExistingName,
                 listed, whole = _existing_file(reading, posixpath.normpath(plain(entry)))
                 names += listed
                 objects += whole
-    named = (ExistingName(f"{each['kind']}", f"{each.get('namespace') or '*'}", f"{each['name']}") for each in names)
-    return tuple(named), tuple(objects)
+    return tuple(map(_existing_name, names)), tuple(objects)
+
+
+def _existing_name(entry: Json) -> ExistingName:
+    return ExistingName(f"{entry['kind']}", f"{entry.get('namespace') or '*'}", f"{entry['name']}")
 
 
 def _existing_file(reading: Reading, path: str) -> tuple[list[Json], list[Resource]]:
     """A file may mix whole objects with entries that only name one."""
 
-    def documents(traced: bool, whole: bool = True) -> list[Any]:
-        found = flatten((reading.library.tracing if traced else reading.library).load(path, "server").documents)
-        return [each for each in found if (isinstance(each, dict) and "metadata" in each) == whole]
+    def entries(traced: bool) -> list[Any]:
+        library = reading.library.tracing if traced else reading.library
+        return list(flatten(library.load(path, "server").documents))
 
-    names = documents(True, whole=False) if documents(False, whole=False) else []
-    fitting = [entry for entry in names if reading.fits(entry, shapes.EXISTING_NAME, "existing", path)]
-    return fitting, objects_of(documents, path)
+    def whole_objects(traced: bool) -> list[Any]:
+        return list(filter(_is_whole_object, entries(traced)))
+
+    names = []
+    # A large export from a cluster has only whole objects, and is spared the slower reading with origins.
+    if not all(map(_is_whole_object, entries(traced=False))):
+        for entry in entries(traced=True):
+            if not _is_whole_object(entry) and reading.fits(entry, config_schemas.EXISTING_NAME, "existing", path):
+                names.append(entry)
+    return names, objects_of(whole_objects, path)
+
+
+def _is_whole_object(entry: object) -> bool:
+    return isinstance(entry, dict) and "metadata" in entry

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import posixpath
-import re
 from typing import Any
 
 from trainops import __version__
@@ -14,14 +12,15 @@ from trainops._documents.origins import plain
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json, dig, list_at
 from trainops._findings import InputError, Position, UsageError
-from trainops._project import config_schemas as shapes
+from trainops._project import config_schemas
 from trainops._project.clusters import read_clusters
 from trainops._project.config_files import Reading
 from trainops._project.model import BUILT_IN_PROVIDERS, PROJECT_FILE, ArgoCD, Cluster, PolicyFolder, Project, Provider
 from trainops._project.policies import read_policies
+from trainops._project.requires import is_in_range
 
+_DEFAULT_OUTPUT = "manifests"
 _PLATFORM_PATHS = (PROJECT_FILE, "clusters", "policies", "crds")
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
 
 
 def find_root(named: str | None) -> str:
@@ -70,13 +69,12 @@ def load_project(files: Files) -> Project:
 def output_at(revision: Files, now: str) -> str:
     """The folder of an earlier revision's generated files, which is `now` unless the project has moved it since."""
     try:
-        if revision.kind(now) is None:
-            return posixpath.normpath(
-                f"{dig(Library(revision).load(PROJECT_FILE).documents, 0, 'output') or 'manifests'}"
-            )
+        if revision.kind(now) is not None:
+            return now
+        given = dig(Library(revision).load(PROJECT_FILE).documents, 0, "output")
     except (Unreadable, InputError):
-        pass
-    return now
+        return now
+    return posixpath.normpath(f"{given or _DEFAULT_OUTPUT}")
 
 
 def _settings(reading: Reading) -> Json:
@@ -88,44 +86,36 @@ def _settings(reading: Reading) -> Json:
         reading.refuse(message, "move clusters to clusters/ and policies to policies/", documents)
     document: Json = documents[0] if documents else {}
     # A project for another release may have keys that this one lacks; the version is then the one cause.
-    if isinstance(requires := dig(document, "requires"), str) and not _allows_this_release(reading, requires):
-        raise InputError(*reading.findings)
-    return document if reading.fits(document, shapes.PROJECT, "Project", PROJECT_FILE) else {}
+    requires = dig(document, "requires")
+    if isinstance(requires, str):
+        _require_this_release(reading, requires)
+    return document if reading.fits(document, config_schemas.PROJECT, "Project", PROJECT_FILE) else {}
 
 
-def _allows_this_release(reading: Reading, requires: str) -> bool:
-    def numbers(text: str) -> tuple[int, ...]:
-        return (*map(int, text.split(".")), 0, 0)[:3]
-
-    ours = numbers(__version__)
-    for clause in requires.split(","):
-        match = re.fullmatch(r"\s*(>=|<=|==|!=|~=|>|<)\s*([0-9]{1,6}(?:\.[0-9]{1,6}){0,2})(\.\*)?\s*", clause)
-        if not match or (match[3] and match[1] not in ("==", "!=")):
-            reading.refuse(f"`{requires}` is not a range of versions", 'write it as ">=0.1,<0.2"', requires)
-            return False
-        sign, bound, depth = match[1], numbers(match[2]), match[2].count(".") + 1
-        if sign == "~=":
-            met = ours >= bound and ours[: depth - 1] == bound[: depth - 1]
-        else:
-            compare = _COMPARISONS.get(sign, operator.lt)
-            met = compare(ours[:depth], bound[:depth]) if match[3] else compare(ours, bound)
-        if not met:
-            message = f"the project requires trainops {requires}, and this is {__version__}"
-            reading.refuse(message, "install a release in that range, or widen it", requires)
-            return False
-    return True
+def _require_this_release(reading: Reading, requires: str) -> None:
+    try:
+        if is_in_range(__version__, requires):
+            return
+        message = f"the project requires trainops {requires}, and this is {__version__}"
+        reading.refuse(message, "install a release in that range, or widen it", requires)
+    except ValueError:
+        reading.refuse(f"`{requires}` is not a range of versions", 'write it as ">=0.1,<0.2"', requires)
+    raise InputError(*reading.findings)
 
 
 def _output(reading: Reading, settings: Json, clusters: tuple[Cluster, ...]) -> str:
     given = settings.get("output")
-    output = posixpath.normpath(f"{given or 'manifests'}")
-    sources = (*_PLATFORM_PATHS, ".git", *(overlay.path for cluster in clusters for overlay in cluster.overlays))
-    clash = next((path for path in sources if path != "." and (is_within(output, path) or is_within(path, output))), "")
-    if given and (not is_within(output, ".") or output == "." or "\\" in output or ":" in output):
+    output = posixpath.normpath(f"{given or _DEFAULT_OUTPUT}")
+    is_inside = is_within(output, ".") and output != "." and "\\" not in output and ":" not in output
+    if not is_inside:
         reading.refuse(f"`{given}` is not a folder inside the project", "use one such as `manifests`", given)
-    elif clash:
-        help = "set `output` to a folder of its own"
-        reading.refuse(f"the output folder `{output}` overlaps `{clash}`", help, given)
+        return output
+    overlays = [overlay.path for cluster in clusters for overlay in cluster.overlays if overlay.path != "."]
+    for path in (*_PLATFORM_PATHS, ".git", *overlays):
+        if is_within(output, path) or is_within(path, output):
+            help = "set `output` to a folder of its own"
+            reading.refuse(f"the output folder `{output}` overlaps `{path}`", help, given)
+            break
     return output
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from trainops._documents.files import Files
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource
-from trainops._findings import Finding, Position
+from trainops._findings import Finding, Position, UsageError
 from trainops._k8s.versions import Version
+from trainops._text import did_you_mean
 
 PROJECT_FILE = "trainops.yaml"
 TRAINER_CHART = "kubeflow-trainer"
@@ -70,7 +71,7 @@ class ExistingName(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    name: str  # empty for the cluster that loose files are checked against
+    name: str  # empty for the cluster that standalone files are checked against
     kubernetes: Version
     trainer: Version
     positions: dict[str, Position]  # of each top-level value in its file
@@ -141,6 +142,14 @@ class Project(NamedTuple):
     clusters: tuple[Cluster, ...]
     policy: PolicyFolder
     warnings: tuple[Finding, ...]
+
+    def cluster_named(self, name: str) -> Cluster:
+        """Raises UsageError."""
+        clusters = {cluster.name: cluster for cluster in self.clusters}
+        if name not in clusters:
+            hint = did_you_mean(name, clusters, f"there are: {', '.join(clusters)}")
+            raise UsageError(f"no cluster is named `{name}`; {hint}")
+        return clusters[name]
 
 
 class Destination(NamedTuple):
