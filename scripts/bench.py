@@ -3,20 +3,21 @@
 import argparse
 import os
 import platform
-import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TRAINOPS = str(Path(sys.executable).with_name("trainops"))
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+FLEET_SCRIPT = Path(__file__).with_name("make_fleet.py")
 SEARCH = os.pathsep.join([str(REPOSITORY / ".tools" / "bin"), os.environ.get("PATH", "")])
 GIT = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0")
 
@@ -78,52 +79,51 @@ def into_empty_folder(project: Path) -> float:
 
 
 def peak_megabytes(project: Path) -> float:
-    """Of all the run's processes together, with shared pages counted once. Without /proc, of the largest."""
+    """Of `generate` in one process."""
     shutil.rmtree(project / "manifests", ignore_errors=True)
-    peak = 0
-    with subprocess.Popen([TRAINOPS, "generate"], cwd=project, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            try:
-                workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-                tables = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (process.pid, *workers)]
-                peak = max(peak, sum(int(table.split("Pss:")[1].split()[0]) for table in tables))
-            except (OSError, IndexError):
-                pass
-            time.sleep(0.005)
-    largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return (peak or largest) / 1024
+    process = subprocess.Popen([TRAINOPS, "generate", "--jobs", "1"], cwd=project, stdout=subprocess.DEVNULL)
+    _, _, usage = os.wait4(process.pid, 0)
+    kilobytes = usage.ru_maxrss / 1024 if sys.platform == "darwin" else usage.ru_maxrss
+    return kilobytes / 1024
 
 
-def make_fleet(script: Path, folder: Path, teams: int, policies: bool = True) -> Path:
-    run(folder.parent, sys.executable, script, folder, "--teams", teams, *([] if policies else ["--no-policies"]))
+def make_fleet(folder: Path, teams: int, *flags: str) -> Path:
+    run(folder.parent, sys.executable, FLEET_SCRIPT, folder, "--teams", teams, *flags)
     return folder
+
+
+@contextmanager
+def changed(fleet: Path, path: str, old: str, new: str) -> Iterator[None]:
+    """A pull request: the edit, and what it generates."""
+    source = fleet / path
+    text = source.read_text()
+    source.write_text(text.replace(old, new))
+    run(fleet, TRAINOPS, "generate")
+    yield
+    source.write_text(text)
+    run(fleet, TRAINOPS, "generate")
 
 
 def measure_fleet(fleet: Path, scratch: Path, rounds: int, policies: bool) -> dict[str, float]:
     run(fleet, TRAINOPS, "generate")
     for command in (("init", "--quiet"), ("add", "--all"), ("commit", "--quiet", "--message=fleet")):
         run(fleet, *GIT, *command)
-    # One team's change, and then a change to a runtime that every team derives from.
-    own, shared = fleet / "overlays/team-0000/job-0.yaml", fleet / "runtimes/torch-gpu.yaml"
 
-    def diff(path: Path, old: str, new: str) -> float:
-        text = path.read_text()
-        path.write_text(text.replace(old, new))
-        seconds = timed(lambda: run(fleet, TRAINOPS, "diff", "--base", "HEAD"))
-        path.write_text(text)
-        return seconds
+    def against_base(*command: str) -> Step:
+        return lambda: timed(lambda: run(fleet, TRAINOPS, *command, "--base", "HEAD"))
 
     steps = peers(fleet, scratch, policies) | {
         "generate": lambda: into_empty_folder(fleet),
-        "check": lambda: timed(lambda: run(fleet, TRAINOPS, "generate", "--check")),
-        "diff one": lambda: diff(own, "name: job-0", "name: job-9"),
-        "diff all": lambda: diff(shared, "WARN", "INFO"),
+        "check one": against_base("generate", "--check"),
+        "diff one": against_base("diff"),
     }
-    return interleaved(steps, rounds) | {"memory": peak_megabytes(fleet)}
+    with changed(fleet, "overlays/team-0000/job-0.yaml", "name: job-0", "name: job-9"):
+        figures = interleaved(steps, rounds)
+    return figures | {"memory": peak_megabytes(fleet)}
 
 
-def one_large_overlay(script: Path, folder: Path, jobs: int) -> Step:
-    path = make_fleet(script, folder, 1) / "overlays/team-0000/job-0.yaml"
+def one_large_overlay(folder: Path, jobs: int) -> Step:
+    path = make_fleet(folder, 1, "--full") / "overlays/team-0000/job-0.yaml"
     text = path.read_text()
     path.write_text("---\n".join(text.replace("name: job-0", f"name: run-{number}") for number in range(jobs)))
     return lambda: into_empty_folder(folder)
@@ -137,21 +137,23 @@ def print_fleets(results: dict[int, dict[str, float]]) -> None:
         print(f"| {title} | {' | '.join(map(cell, results.values()))} |")
 
     def against_generate(name: str) -> Callable[[dict[str, float]], str]:
-        return lambda each: f"{each[name]:.2f} s ({each[name] / each['generate']:.2f}x)"
+        return lambda figures: f"{figures[name]:.2f} s ({figures[name] / figures['generate']:.2f}x)"
 
     print(f"| Teams | {' | '.join(f'{teams:,}' for teams in results)} |\n|{' --- |' * (len(results) + 1)}")
     for name in (*others, "generate"):
-        row(f"`{name}`", lambda each, name=name: f"{each[name]:.2f} s")
-    row("Faster than kustomize alone", lambda each: f"{each['kustomize'] / each['generate']:.1f}x")
-    row("**Faster than the peers**", lambda each: f"**{sum(each[name] for name in others) / each['generate']:.1f}x**")
-    row("`generate --check`", against_generate("check"))
-    row("`diff --base`, one team's job changed", against_generate("diff one"))
-    row("`diff --base`, every team's runtime changed", against_generate("diff all"))
-    row("Peak memory of `generate`", lambda each: f"{each['memory']:.0f} MB")
+        row(f"`{name}`", lambda figures, name=name: f"{figures[name]:.2f} s")
+    row("Faster than kustomize alone", lambda figures: f"{figures['kustomize'] / figures['generate']:.1f}x")
+    row(
+        "**Faster than the peers**",
+        lambda figures: f"**{sum(figures[name] for name in others) / figures['generate']:.1f}x**",
+    )
+    row("`generate --check --base`, one team changed", against_generate("check one"))
+    row("`diff --base`, one team changed", against_generate("diff one"))
+    row("Peak memory of `generate`, in one process", lambda figures: f"{figures['memory']:.0f} MB")
 
 
-def print_small_and_large(script: Path, scratch: Path, rounds: int) -> None:
-    sizes = {str(jobs): one_large_overlay(script, scratch / f"jobs-{jobs}", jobs) for jobs in (500, 5000)}
+def print_small_and_large(scratch: Path, rounds: int) -> None:
+    sizes = {str(jobs): one_large_overlay(scratch / f"jobs-{jobs}", jobs) for jobs in (500, 5000)}
     small, large = interleaved(sizes, rounds).values()
     print(f"\nOne overlay: 500 TrainJobs {small:.2f} s, 5,000 {large:.2f} s ({large / small:.1f}x).")
     files = ("runtimes/torch/runtime.yaml", "overlays/vision/resnet.yaml")
@@ -169,20 +171,21 @@ def main() -> None:
     parser.add_argument("--teams", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-policies", action="store_true", help="compare with kustomize alone")
-    parser.add_argument("--fleet-script", type=Path, default=REPOSITORY.parent / "shared/tools/make_fleet.py")
+    parser.add_argument("--plain", action="store_true", help="a fleet without node pools, Kueue or opt-in rules")
     arguments = parser.parse_args()
-    script, policies = arguments.fleet_script.resolve(), not arguments.no_policies
-    if not script.exists():
-        sys.exit(f"needs the script that makes the fleet: {script} is missing; name it with --fleet-script")
+    policies = not arguments.no_policies
+    flags = [] if arguments.plain else ["--full"]
+    if not policies:
+        flags.append("--no-policies")
     print(f"{platform.system()} {platform.machine()}, {CORES} cores, Python {platform.python_version()}\n")
     with tempfile.TemporaryDirectory() as name:
         scratch, results = Path(name), {}
         for teams in arguments.teams:
             print(f"measuring {teams} teams", file=sys.stderr)
-            fleet = make_fleet(script, scratch / f"fleet-{teams}", teams, policies)
+            fleet = make_fleet(scratch / f"fleet-{teams}", teams, *flags)
             results[teams] = measure_fleet(fleet, scratch, arguments.rounds, policies)
         print_fleets(results)
-        print_small_and_large(script, scratch, arguments.rounds)
+        print_small_and_large(scratch, arguments.rounds)
 
 
 if __name__ == "__main__":
