@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # `validate` imports this module for its flags, and must start fast.
     from trainops._live.cluster.client import connected
     from trainops._live.cluster.import_cluster import find_source, import_cluster
     from trainops._output.disk import apply_changes, exclusive
@@ -48,11 +49,17 @@ def run(arguments: argparse.Namespace) -> int:
     for warning in imported.warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     for path, action in sorted(imported.changes):
-        print(f"{'would ' * arguments.check}{action} {path}")
+        verb = f"would {action}" if arguments.check else action
+        print(f"{verb} {path}")
     document = imported.document
     facts = [f"{key.title()} {document[key]}" for key in ("kubernetes", "trainer", "kueue") if key in document]
     facts += [counted(len(document.get("nodePools") or ()), "node pool"), counted(imported.entries, "existing object")]
     stale = arguments.check and bool(imported.changes)
-    state = "is out of date; import without --check" if stale else "imported" if imported.changes else "is up to date"
+    if stale:
+        state = "is out of date; import without --check"
+    elif imported.changes:
+        state = "imported"
+    else:
+        state = "is up to date"
     print(f"{source.name} {state} ({', '.join(facts)})")
     return int(stale)

@@ -81,7 +81,8 @@ def progress_line() -> Iterator[Callable[[str, int, int], None] | None]:
 
     def show(phase: str, done: int, total: int) -> None:
         nonlocal due
-        if (now := time.monotonic()) >= due:
+        now = time.monotonic()
+        if now >= due:
             due = now + 0.1
             print(f"\r\x1b[K{phase} {done:,} of {total:,} overlays", end="", file=sys.stderr, flush=True)
 

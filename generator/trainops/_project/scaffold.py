@@ -35,7 +35,10 @@ def starter_extras() -> dict[str, str]:
 
 def _below(root: str, folder: str) -> Iterator[str]:
     for name in sorted(os.listdir(os.path.join(root, folder))):
-        if os.path.isdir(os.path.join(root, folder, name)):
-            yield from () if name == "__pycache__" else _below(root, f"{folder}/{name}")
-        elif not name.startswith("."):
-            yield f"{folder}/{name}"
+        path = f"{folder}/{name}"
+        if name.startswith(".") or name == "__pycache__":
+            continue
+        if os.path.isdir(os.path.join(root, path)):
+            yield from _below(root, path)
+        else:
+            yield path

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from trainops._k8s.amounts import gpus_in
@@ -28,40 +28,51 @@ class _Row(NamedTuple):
 
 def capacity_table(cluster: Cluster, usage: Iterable[Usage], terminal: bool) -> str:
     """Empty if no GPU is asked for or granted. The teams that press hardest on their quota come first."""
-    records = list(usage)
+    records = sorted(usage, key=lambda record: (-_pressure(record), -record.gpus, record.team, record.queue))
     if not records:
         return ""
-    sharing: dict[str, list[Usage]] = {}
+    by_quota: dict[str, list[Usage]] = {}
     for record in records:
-        sharing.setdefault(record.granted_by, []).append(record)
-    asked = {source: sum(each.gpus for each in group) for source, group in sharing.items()}
-
-    def row(record: Usage) -> _Row:
-        shared = record.quota is not None and len(sharing[record.granted_by]) > 1
-        over = 0 if record.quota is None else asked[record.granted_by] - record.quota
-        notes = ["shared quota"] * shared + [f"{over:,} over{' together' * shared}"] * (over > 0)
-        return _Row(*record[:5], ", ".join(notes))
-
-    records.sort(key=lambda each: (-_pressure(each), -each.gpus, each.team, each.queue))
-    shown = records if len(records) <= _MOST_ROWS else records[: _MOST_ROWS - 1]
-    rows = [row(record) for record in shown]
-    if rest := records[len(shown) :]:
+        by_quota.setdefault(record.granted_by, []).append(record)
+    shown = records
+    if len(records) > _MOST_ROWS:
+        shown = records[: _MOST_ROWS - 1]
+    rows = [_row(record, by_quota[record.granted_by]) for record in shown]
+    rest = records[len(shown) :]
+    if rest:
         rows.append(_sum(f"{len(rest):,} more", rest))
-    heading = _heading(cluster, _sum("", records))
-    return "".join(f"{line}\n" for line in (paint(heading, "bold", terminal), *_lines(rows, terminal)))
+    heading = paint(_heading(cluster, _sum("", records)), "bold", terminal)
+    return "".join(f"{line}\n" for line in (heading, *_lines(rows, terminal)))
+
+
+def _row(record: Usage, same_quota: list[Usage]) -> _Row:
+    notes = []
+    if record.quota is not None:
+        over = sum(other.gpus for other in same_quota) - record.quota
+        if len(same_quota) > 1:
+            notes.append("shared quota")
+            if over > 0:
+                notes.append(f"{over:,} over together")
+        elif over > 0:
+            notes.append(f"{over:,} over")
+    return _Row(record.team, record.queue, record.jobs, record.gpus, record.quota, ", ".join(notes))
 
 
 def _pressure(record: Usage) -> float:
     if record.quota is None or not record.gpus:
         return 0
-    return record.gpus / record.quota if record.quota else float("inf")
+    if record.quota == 0:
+        return float("inf")
+    return record.gpus / record.quota
 
 
 def _sum(label: str, records: Sequence[Usage]) -> _Row:
     """If a team has no quota, the quotas of the others add up to no ceiling."""
-    quotas = {each.granted_by: each.quota for each in records}
-    quota = None if None in quotas.values() else sum(filter(None, quotas.values()))
-    return _Row(label, "", sum(each.jobs for each in records), sum(each.gpus for each in records), quota)
+    quotas = {record.granted_by: record.quota for record in records}
+    quota = None
+    if None not in quotas.values():
+        quota = sum(filter(None, quotas.values()))
+    return _Row(label, "", sum(record.jobs for record in records), sum(record.gpus for record in records), quota)
 
 
 def _heading(cluster: Cluster, whole: _Row) -> str:
@@ -77,30 +88,51 @@ def _heading(cluster: Cluster, whole: _Row) -> str:
 
 
 def _lines(rows: Sequence[_Row], terminal: bool) -> list[str]:
-    cells = [["team", "queue", "jobs", "GPUs", "quota"]]
-    for row in rows:
-        quota = "-" if row.quota is None else f"{row.quota:,}"
-        cells.append([_name(row.team), _name(row.queue), f"{row.jobs:,}", f"{row.gpus:,}", quota])
-    columns = [column for column in range(5) if column != 1 or any(row.queue for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    head, *body = (
-        "".join(f"  {line[column]:{'<' if column < 2 else '>'}{widths[column]}}" for column in columns)
-        for line in cells
-    )
+    columns = [_column("team", [_name(row.team) for row in rows], str.ljust)]
+    if any(row.queue for row in rows):
+        columns.append(_column("queue", [_name(row.queue) for row in rows], str.ljust))
+    columns.append(_column("jobs", [_number(row.jobs) for row in rows], str.rjust))
+    columns.append(_column("GPUs", [_number(row.gpus) for row in rows], str.rjust))
+    columns.append(_column("quota", [_number(row.quota) for row in rows], str.rjust))
+    head, *body = ["  " + "  ".join(cells) for cells in zip(*columns, strict=True)]
     lines = [paint(head, "dim", terminal)]
     for line, row in zip(body, rows, strict=True):
-        bar = _bar(row.gpus, row.quota) if terminal and row.quota is not None else ""
-        lines.append("  ".join(filter(None, (line, bar, row.note))))
+        parts = [line]
+        if terminal and row.quota is not None:
+            parts.append(_bar(row.gpus, row.quota))
+        if row.note:
+            parts.append(row.note)
+        lines.append("  ".join(parts))
     return lines
+
+
+def _column(title: str, values: list[str], align: Callable[[str, int], str]) -> list[str]:
+    cells = [title, *values]
+    width = max(map(len, cells))
+    return [align(cell, width) for cell in cells]
+
+
+def _number(value: int | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,}"
 
 
 def _name(text: str) -> str:
     text = printable(text)
-    return text if len(text) <= _WIDEST_NAME else f"{text[: _WIDEST_NAME - 15]}...{text[-12:]}"
+    if len(text) <= _WIDEST_NAME:
+        return text
+    end = f"...{text[-12:]}"  # names that share a prefix differ here
+    return text[: _WIDEST_NAME - len(end)] + end
 
 
 def _bar(gpus: int, quota: int) -> str:
     """Asking for more than the quota is no fault, since jobs take turns, so it is yellow and not red."""
-    eighths = 8 * _BAR if gpus > quota else gpus and max(1, 8 * _BAR * gpus // quota)
-    filled = ("█" * (eighths // 8) + _EIGHTHS[eighths % 8]).rstrip()
-    return paint(filled, "warning" if gpus > quota else "good", True) + paint("·" * (_BAR - len(filled)), "dim", True)
+    if gpus > quota:
+        return paint("█" * _BAR, "warning", True)
+    eighths = 0
+    if gpus:
+        eighths = max(1, 8 * _BAR * gpus // quota)
+    whole, part = divmod(eighths, 8)
+    filled = ("█" * whole + _EIGHTHS[part]).rstrip()
+    return paint(filled, "good", True) + paint("·" * (_BAR - len(filled)), "dim", True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from trainops._documents.files import is_within, join
-from trainops._findings import Finding
+from trainops._findings import Finding, Waived
 from trainops._report.report import Report
 
 FORMATS = ("text", "json", "sarif", "github", "junit", "markdown")
@@ -26,18 +26,18 @@ def format_for_programs(name: str, report: Report, prefix: str = ".", **more: ob
         "markdown": markdown.format_markdown,
     }[name]
     # A forge knows files from the top of the repository.
-    return write(
-        report._replace(
-            findings=tuple(_moved(finding, prefix) for finding in report.findings),
-            waived=tuple(each._replace(finding=_moved(each.finding, prefix)) for each in report.waived),
-        )
-    )
+    findings = tuple(_from_repository_root(finding, prefix) for finding in report.findings)
+    waived = tuple(Waived(_from_repository_root(finding, prefix), reason) for finding, reason in report.waived)
+    return write(report._replace(findings=findings, waived=waived))
 
 
-def _moved(finding: Finding, prefix: str) -> Finding:
+def _from_repository_root(finding: Finding, prefix: str) -> Finding:
     file = finding.position.file
     if file.startswith("<"):  # standard input
         return finding
-    # Only a loose file has an absolute path, and then `prefix` is the current folder's.
-    inside = join(prefix, os.path.relpath(file).replace(os.sep, "/") if os.path.isabs(file) else file)
-    return finding._replace(position=finding.position._replace(file=inside)) if is_within(inside, ".") else finding
+    if os.path.isabs(file):  # a standalone file, so `prefix` is the current folder's
+        file = os.path.relpath(file).replace(os.sep, "/")
+    file = join(prefix, file)
+    if not is_within(file, "."):
+        return finding
+    return finding._replace(position=finding.position._replace(file=file))

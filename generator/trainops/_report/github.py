@@ -12,7 +12,8 @@ def format_annotations(report: Report) -> str:
         file, line, column = finding.position
         place = f"file={_property(file)},line={line},col={column},title={_property(finding.rule)}"
         lines.append(f"::{finding.severity} {place}::{'%0A'.join(map(_data, explanation(finding)))}")
-    if unchecked := not_checked_lines(report):
+    unchecked = not_checked_lines(report)
+    if unchecked:
         lines.append(f"::notice title=trainops::{'%0A'.join(map(_data, unchecked))}")
     return "".join(f"{line}\n" for line in lines)
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from trainops._findings import Finding
 from trainops._report.report import Report
@@ -12,40 +13,64 @@ from trainops._report.text import explanation, not_checked_lines, printable, tot
 
 # A comment on GitHub holds 65,536 characters. The rest is room for a line of the poster's own.
 MOST_BYTES = 60_000
+_HEADING_AND_FOOTER = 300  # bytes
 _WIDEST_LINE = 2000
 # Escapes do not stop a forge from linking `@name`, `#1`, `GH-1` or a URL, so any other word is set as code.
 _HARMLESS = r"[('\"]?(?!(?i:.*(?:www\.|gh-\d)))[^\W_]+(?:[-.,'][^\W_]+)*[)'\"]?[.,:;?]?|[,.:;?()]+"
 _PIECES = r"`([^`]+)`|(\s+)|([^\s`]+|`)"
 
 
+class _Piece(NamedTuple):
+    text: str
+    is_code: bool
+
+
 def format_markdown(report: Report) -> str:
     """Errors come first, so that they are the last to be cut."""
+    findings = sorted(report.findings, key=lambda finding: finding.severity != "error")
+    items = [finding_item(finding, _clipped) for finding in findings]
+    items += [f"- {prose(_clipped(line))}" for line in not_checked_lines(report)]
+    sizes_so_far = accumulate(len(item.encode()) + 1 for item in items)
+    fitting = sum(size < MOST_BYTES - _HEADING_AND_FOOTER for size in sizes_so_far)
+    parts = [f"### trainops: {totals(report)}"]
+    if fitting:
+        parts.append("\n".join(items[:fitting]))
+    if fitting < len(items):
+        parts.append(f"*Cut to fit a comment: {len(items) - fitting:,} more. The text format prints them all.*")
+    return "\n\n".join(parts) + "\n"
 
-    def clip(line: str) -> str:
-        return line if len(line) <= _WIDEST_LINE else f"{line[:_WIDEST_LINE]}…"
 
-    items = [finding_item(each, clip) for each in sorted(report.findings, key=lambda each: each.severity)]
-    items += [f"- {prose(clip(line))}" for line in not_checked_lines(report)]
-    fitting = sum(size < MOST_BYTES - 300 for size in accumulate(len(item.encode()) + 1 for item in items))
-    rest = len(items) - fitting
-    cut = f"*Cut to fit a comment: {rest:,} more. The text format prints them all.*" if rest else ""
-    return "\n\n".join(filter(None, (f"### trainops: {totals(report)}", "\n".join(items[:fitting]), cut))) + "\n"
+def _clipped(line: str) -> str:
+    if len(line) <= _WIDEST_LINE:
+        return line
+    return f"{line[:_WIDEST_LINE]}…"
 
 
 def code(text: str) -> str:
     text = printable(text)
     fence = "`" * (_longest_run(text) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+    if "`" in text:
+        text = f" {text} "
+    return f"{fence}{text}{fence}"
 
 
 def prose(words: str) -> str:
     """One line, in which names stand in backticks. It must not start a line of the page with a user's word."""
-    pieces = [
-        (bool(name) or not (space or re.fullmatch(_HARMLESS, word)), name or space or word)
-        for name, space, word in re.findall(_PIECES, printable(words))
-    ]
-    runs = ((is_code, "".join(text for _, text in run)) for is_code, run in groupby(pieces, lambda piece: piece[0]))
-    return "".join(code(text) if is_code else text for is_code, text in runs)
+    parts = []
+    for is_code, run in groupby(_pieces(printable(words)), lambda piece: piece.is_code):
+        text = "".join(piece.text for piece in run)
+        parts.append(code(text) if is_code else text)
+    return "".join(parts)
+
+
+def _pieces(line: str) -> Iterator[_Piece]:
+    for name, space, word in re.findall(_PIECES, line):
+        if name:
+            yield _Piece(name, is_code=True)
+        elif space:
+            yield _Piece(space, is_code=False)
+        else:
+            yield _Piece(word, is_code=not re.fullmatch(_HARMLESS, word))
 
 
 def fenced(lines: Sequence[str], language: str = "diff") -> str:

@@ -42,7 +42,9 @@ def _rule(name: str) -> Json:
 
 def _result(finding: Finding, rule_index: int) -> Json:
     file, line, column = finding.position
-    uri = ("file://" if file.startswith("/") else "") + quote(file, errors="replace")
+    uri = quote(file, errors="replace")
+    if file.startswith("/"):
+        uri = f"file://{uri}"
     location = {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column}}
     return {
         "ruleId": finding.rule,

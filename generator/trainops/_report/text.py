@@ -14,15 +14,22 @@ SourceLines = Callable[[str], Sequence[str]]
 _COLOURS = {"error": "1;31", "warning": "1;33", "bold": "1", "dim": "2", "help": "1;36", "good": "1;32"}
 _OUTCOMES = {"rejected": "the cluster would refuse", "stuck": "would never start:", None: "affects"}
 _WIDEST_LINE = 120
+_MARGIN = 20
+# A quoted string; or a plain scalar, up to a colon, comma, comment or bracket; or any one character.
+_YAML_TOKEN = r""""[^"]*"|'[^']*'|(?:(?!:(?: |$)|, | #)[^\]}])+|."""
 
 
 def paint(text: str, style: str, colour: bool) -> str:
-    return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour else text
+    if not colour:
+        return text
+    return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m"
 
 
 def printable(text: str) -> str:
     """Users' text must not move the cursor, or start a line that a CI runner would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def format_findings(findings: Iterable[Finding], source: SourceLines, colour: bool = False) -> str:
@@ -44,12 +51,16 @@ def not_checked_lines(report: Report) -> list[str]:
 
 def totals(report: Report, colour: bool = False) -> str:
     warnings = len(report.findings) - report.errors
-    counts = [
-        paint(counted(number, severity), severity, colour)
-        for severity, number in (("error", report.errors), ("warning", warnings))
-        if number
-    ] or [paint("no findings", "good", colour)]
-    return ", ".join(counts + ([f"{len(report.waived):,} waived"] if report.waived else []))
+    counts = []
+    if report.errors:
+        counts.append(paint(counted(report.errors, "error"), "error", colour))
+    if warnings:
+        counts.append(paint(counted(warnings, "warning"), "warning", colour))
+    if not report.findings:
+        counts.append(paint("no findings", "good", colour))
+    if report.waived:
+        counts.append(f"{len(report.waived):,} waived")
+    return ", ".join(counts)
 
 
 def explanation(finding: Finding) -> list[str]:
@@ -58,9 +69,11 @@ def explanation(finding: Finding) -> list[str]:
 
 
 def _notes(finding: Finding) -> list[str]:
-    if affected := describe_affected(finding.affected):
-        return [f"note: {_OUTCOMES[finding.outcome if finding.affected[0].object else None]} {affected}"]
-    return []
+    affected = describe_affected(finding.affected)
+    if not affected:
+        return []
+    outcome = finding.outcome if finding.affected[0].object else None
+    return [f"note: {_OUTCOMES[outcome]} {affected}"]
 
 
 def _finding_lines(finding: Finding, source: SourceLines, colour: bool) -> Iterator[str]:
@@ -70,16 +83,29 @@ def _finding_lines(finding: Finding, source: SourceLines, colour: bool) -> Itera
     gutter = " " * (len(str(line)) + 2)
     lines = source(file)
     if 0 < line <= len(lines) and lines[line - 1].strip():
-        text = lines[line - 1].replace("\t", " ").rstrip()
-        skipped = max(0, column - 20) if column > _WIDEST_LINE - 20 else 0
-        before, rest = text[skipped : column - 1], text[column - 1 : skipped + _WIDEST_LINE]
-        token = re.match(r""""[^"]*"|'[^']*'|(?:(?!:(?: |$)|, | #)[^\]}])+|.?""", rest)
+        before, rest = _excerpt(lines[line - 1], column)
         yield f"  {paint(f'{line} |', 'dim', colour)} {printable(before + rest)}"
-        carets = "^" * max(1, len(printable(token[0].rstrip() if token else "")))
-        underline = " " * len(printable(before)) + paint(carets, finding.severity, colour)
+        underline = " " * len(printable(before)) + paint("^" * _token_width(rest), finding.severity, colour)
         yield f"{gutter} {paint('|', 'dim', colour)} {underline}"
     yield f"{gutter} {paint('help:', 'help', colour)} {printable(finding.help)}"
-    yield from (paint(f"{gutter} {printable(note)}", "dim", colour) for note in _notes(finding))
+    for note in _notes(finding):
+        yield paint(f"{gutter} {printable(note)}", "dim", colour)
+
+
+def _excerpt(line: str, column: int) -> tuple[str, str]:
+    """What to show of a line before the column, and from it on. A long line is scrolled to bring it into view."""
+    text = line.replace("\t", " ").rstrip()
+    start = 0
+    if column > _WIDEST_LINE - _MARGIN:
+        start = column - _MARGIN
+    return text[start : column - 1], text[column - 1 : start + _WIDEST_LINE]
+
+
+def _token_width(text: str) -> int:
+    token = re.match(_YAML_TOKEN, text)
+    if token is None:
+        return 1
+    return max(1, len(printable(token[0].rstrip())))
 
 
 def describe_affected(places: Sequence[Affected]) -> str:
@@ -87,10 +113,13 @@ def describe_affected(places: Sequence[Affected]) -> str:
     objects = listed(place.object for place in places if place.object)
     overlays = listed(place.overlay for place in places if place.overlay)
     clusters = listed(place.cluster for place in places if place.cluster)
-    noun = "overlays" if len({place.overlay for place in places}) > 1 else "overlay"
-    parts = (
-        objects,
-        f"{'in ' if objects else ''}{noun} {overlays}" if overlays else "",
-        clusters and f"on {clusters}",
-    )
-    return " ".join(filter(None, parts)) if objects or overlays else ""
+    parts = []
+    if objects:
+        parts.append(objects)
+    if overlays:
+        noun = "overlays" if len({place.overlay for place in places}) > 1 else "overlay"
+        parts.append(f"{noun} {overlays}")
+    text = " in ".join(parts)
+    if text and clusters:
+        text += f" on {clusters}"
+    return text

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from trainops._documents.paths import Json, Path, dig, list_at
+from trainops._documents.paths import Json, Path, dig, leaves, list_at
 from trainops._live.cluster.client import Reply
 
 _NAME: Path = ("metadata", "name")
@@ -21,93 +20,126 @@ _SECURITY_FIELDS = {
     "runAsUser": ("securityContext", "runAsUser"),
     "hostPort": ("ports",),
 }
+_OBJECT_PREFIX = r'^(?:\S+ "[^"]*" is (?:forbidden|invalid)|failed to create typed patch object \([^)]*\)): '
+_POD_SPECS: tuple[Path, ...] = (("spec", "jobTemplate", "spec", "template", "spec"), ("spec", "template", "spec"))
 
 
-def is_of_pod_security(text: str) -> bool:
+class Cause(NamedTuple):
+    text: str  # without the object's name
+    path: Path
+
+
+def is_about_pod_security(text: str) -> bool:
     return re.search(_SECURITY, text) is not None
 
 
-def complaints(reply: Reply, body: Json) -> list[tuple[str, Path]]:
-    """Each reason for a refusal, without the object's name, and its path in `body`."""
-    causes = [each for each in list_at(reply.body, "details", "causes") if each.get("field") and each.get("message")]
-    if causes:
-        return [
-            (f"{each['field']}: {each['message']}", _resolve(each["field"], body)[0] or _NAME)
-            for each in causes
-            if "some validation rules were not checked" not in each["message"]
-        ]
-    lead = r'^(?:\S+ "[^"]*" is (?:forbidden|invalid)|failed to create typed patch object \([^)]*\)): '
-    return placed(re.sub(lead, "", reply.message), body)
+def refusal_causes(reply: Reply, body: Json) -> list[Cause]:
+    """Each reason for a refusal, with its path in `body`."""
+    details = list_at(reply.body, "details", "causes")
+    field_errors = [cause for cause in details if cause.get("field") and cause.get("message")]
+    if not field_errors:
+        return causes_in_text(re.sub(_OBJECT_PREFIX, "", reply.message), body)
+    causes = []
+    for error in field_errors:
+        if "some validation rules were not checked" not in error["message"]:
+            path, _ = _resolve(error["field"], body)
+            causes.append(Cause(f"{error['field']}: {error['message']}", path or _NAME))
+    return causes
 
 
-def placed(text: str, body: Json) -> list[tuple[str, Path]]:
+def causes_in_text(text: str, body: Json) -> list[Cause]:
     text = " ".join(text.split())
-    if not (security := re.search(_SECURITY, text)):
-        return [(text, _mentioned(text, body))]
+    security = re.search(_SECURITY, text)
+    if not security:
+        return [Cause(text, _named_field(text, body) or _repeated_value(text, body) or _NAME)]
+    level, violations = security.groups()
     by_path: dict[Path, list[str]] = {}
-    for violation in re.split(r"(?<=\)), (?=[a-zA-Z])", security[2]):
-        by_path.setdefault(_violating(violation, body), []).append(violation)
-    return [(f"Pod Security `{security[1]}` forbids {', '.join(each)}", path) for path, each in by_path.items()]
+    for violation in re.split(r"(?<=\)), (?=[a-zA-Z])", violations):
+        by_path.setdefault(_violating_field(violation, body), []).append(violation)
+    return [Cause(f"Pod Security `{level}` forbids {', '.join(texts)}", path) for path, texts in by_path.items()]
 
 
 def _resolve(field: str, body: Json) -> tuple[Path, bool]:
-    """As much of a field as exists, and whether that is all. Items are named by index or by `key="value"`."""
+    """As much of a field as exists, and whether that is all of it."""
     path: Path = ()
     for plain, bracketed in re.findall(r"([^.\[\]]+)|\[([^\]]*)\]", field):
-        holder, text = dig(body, *path), plain or bracketed
+        holder = dig(body, *path)
         step: str | int | None = None
         if isinstance(holder, dict):
-            step = text if text in holder else next((key for key in holder if key.lower() == text.lower()), None)
-        elif isinstance(holder, list) and text.isdecimal():
-            step = int(text) if int(text) < len(holder) else None
-        elif isinstance(holder, list) and (keys := re.findall(r'(\w+)="?([^",]*)', text)):
-            same = (index for index, item in enumerate(holder) if all(f"{dig(item, k)}" == v for k, v in keys))
-            step = next(same, None)
+            step = _key_named(plain or bracketed, holder)
+        elif isinstance(holder, list):
+            step = _index_named(plain or bracketed, holder)
         if step is None:
             return path, False
         path = (*path, step)
     return path, True
 
 
-def _mentioned(text: str, body: Json) -> Path:
-    """A webhook's refusal is free text. It may name a field, or repeat a value; else the object is all we know."""
-    fields = [_resolve(field, body) for field in re.findall(_FIELD, text)]
-    if best := next((path for path, whole in fields if whole or len(path) > 1), None):
-        return best
+def _key_named(name: str, mapping: Json) -> str | None:
+    """Some messages spell a field as Go does, with a capital."""
+    if name in mapping:
+        return name
+    return next((key for key in mapping if key.lower() == name.lower()), None)
+
+
+def _index_named(name: str, items: list[Any]) -> int | None:
+    """An item is named by its index, or by `key="value"`."""
+    if name.isdecimal() and int(name) < len(items):
+        return int(name)
+    keys = re.findall(r'(\w+)="?([^",]*)', name)
+    if not keys:
+        return None
+    for index, item in enumerate(items):
+        if all(str(dig(item, key)) == value for key, value in keys):
+            return index
+    return None
+
+
+def _named_field(text: str, body: Json) -> Path | None:
+    """A webhook's refusal is free text, which may name a field."""
+    for field in re.findall(_FIELD, text):
+        path, is_complete = _resolve(field, body)
+        if is_complete or len(path) > 1:
+            return path
+    return None
+
+
+def _repeated_value(text: str, body: Json) -> Path | None:
+    """The longest value of the object that a refusal repeats. A plain word counts only in quotes."""
     reason = text.rpartition("denied")[2]
     words = {word.rstrip(".:") for word in re.findall(r"[\w./:@=-]+", reason)}
-    quoted = set(re.findall(r"[\"'`]([^\"'` ]+)[\"'`]", reason))
-    repeated = [
-        (len(value), path)
-        for path, value in _texts(body.get("spec"), ("spec",))
-        if value in quoted or (value in words and not value.isalpha())
-    ]
-    return max(repeated, key=lambda each: each[0])[1] if repeated else _NAME
+    telling = {word for word in words if not word.isalpha()}
+    telling.update(re.findall(r"[\"'`]([^\"'` ]+)[\"'`]", reason))
+    lengths = {}
+    for path in leaves(body.get("spec"), ("spec",)):
+        value = dig(body, *path)
+        if isinstance(value, str) and value in telling:
+            lengths[path] = len(value)
+    return max(lengths, key=lambda path: lengths[path], default=None)
 
 
-def _texts(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
-    if isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, step))
-    elif isinstance(value, str):
-        yield path, value
-
-
-def _violating(violation: str, body: Json) -> Path:
+def _violating_field(violation: str, body: Json) -> Path:
     """The field that is set wrongly; for one that is missing, the container that needs it."""
-    inward: tuple[Path, ...] = (("spec", "jobTemplate", "spec", "template", "spec"), ("spec", "template", "spec"))
-    pod = next((path for path in inward if dig(body, *path)), ("spec",))
+    pod = next((path for path in _POD_SPECS if dig(body, *path)), ("spec",))
     names = re.findall(r'"([^"]+)"', violation)
 
-    def named(*fields: str) -> list[Path]:
-        entries = ((field, *each) for field in fields for each in enumerate(list_at(body, *pod, field)))
-        return [(*pod, field, index) for field, index, item in entries if item.get("name") in names]
+    def named_items(field: str) -> list[Path]:
+        items = list_at(body, *pod, field)
+        return [(*pod, field, index) for index, item in enumerate(items) if item.get("name") in names]
 
-    if re.search(r'\bvolumes? "', violation) and (volumes := named("volumes")):
+    volumes = named_items("volumes")
+    if volumes and re.search(r'\bvolumes? "', violation):
         return volumes[0]
-    fields: list[Path] = [tuple(each.split(".")) for each in re.findall(r"securityContext\.\w+", violation)]
-    fields += [(each,) for each in re.findall(r"\b(host[A-Z]\w+)=true", violation)]
+    holders = [*named_items("containers"), *named_items("initContainers"), pod]
+    for holder in holders:
+        for field in _security_fields(violation):
+            if dig(body, *holder, *field) is not None:
+                return (*holder, *field)
+    return holders[0]
+
+
+def _security_fields(violation: str) -> list[Path]:
+    fields: list[Path] = [("securityContext", name) for name in re.findall(r"securityContext\.(\w+)", violation)]
+    fields += [(name,) for name in re.findall(r"\b(host[A-Z]\w+)=true", violation)]
     fields += [path for word, path in _SECURITY_FIELDS.items() if word in violation]
-    holders = [*named("containers", "initContainers"), pod]
-    candidates = [(*holder, *field) for holder in holders for field in fields]
-    return next((path for path in candidates if dig(body, *path) is not None), holders[0])
+    return fields
