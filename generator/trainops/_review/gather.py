@@ -20,20 +20,16 @@ def gather(
     """Adds to `review`. `held` has the destinations that `generate` will not write, with the reason."""
     review.moved = _moves(changes)
     moving = {move.place for move in review.moved} | {move.former_place for move in review.moved}
-    newly_kept = {place for finding in review.findings if finding.rule == "job-kept" for place in finding.affected}
     for destination, change in changes.items():
         review.refused |= change.refused
         review.effects |= change.effects
-        review.kept += [place for place in change.kept if place.affected in newly_kept]
+        review.kept += change.kept
         review.known_jobs |= {job.place: job for job in change.removed_jobs}
         if destination not in held:
             _add_written(review, change, moving)
     for destination, reason in held.items():
-        change = changes[destination]
-        leaving = [job for job in change.removed_jobs if job.place not in moving]
-        would_prune = [job for job in leaving if departures.fate_of_removed(job.place).is_deleted]
-        review.held.append(Held(destination, reason, change.started, would_prune))
-        review.gpus += [gpus._replace(after=gpus.before) for gpus in change.gpus if gpus.before]
+        _add_held(review, destination, reason, changes[destination], moving, departures)
+    review.kept = _newly_kept(review)
     _carry_moved_jobs(review)
     departures.classify(review)
     review.gpus = _with_jobs_left_behind(review)
@@ -63,6 +59,26 @@ def _add_written(review: Review, change: OverlayChange, moving: set[Place]) -> N
     review.started += change.started
     review.recreated |= dict.fromkeys(change.recreated, "it is edited, and has `Force=true,Replace=true`")
     review.gpus += change.gpus
+
+
+def _add_held(
+    review: Review,
+    destination: Destination,
+    reason: str,
+    change: OverlayChange,
+    moving: set[Place],
+    departures: Departures,
+) -> None:
+    leaving = [job for job in change.removed_jobs if job.place not in moving]
+    would_prune = [job for job in leaving if departures.fate_of_removed(job.place).is_deleted]
+    review.held.append(Held(destination, reason, change.started, would_prune))
+    review.gpus += [gpus._replace(after=gpus.before) for gpus in change.gpus if gpus.before]
+
+
+def _newly_kept(review: Review) -> list[Place]:
+    """A job that was kept at the base already is no news."""
+    reported = {affected for finding in review.findings if finding.rule == "job-kept" for affected in finding.affected}
+    return [place for place in review.kept if place.affected in reported]
 
 
 def _carry_moved_jobs(review: Review) -> None:
