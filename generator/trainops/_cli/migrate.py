@@ -59,16 +59,20 @@ def run(arguments: argparse.Namespace) -> int:
         return int(report.fails())
     print_aside(report, source)
     lines = [f"not checked: {what} ({why})" for what, why in report.not_checked]
-    lines += [f"migrated {path}" for path in outcome.changed if arguments.write]
-    if not outcome.changed:
-        lines.append("nothing was migrated, because of these errors" if report.fails() else "nothing to migrate")
+    if report.fails():
+        lines.append("nothing was migrated, because of these errors")
+    elif not outcome.changed:
+        lines.append("nothing to migrate")
+    elif arguments.write:
+        lines += [f"migrated {path}" for path in outcome.changed]
     sys.stderr.write("".join(f"{line}\n" for line in lines))
     return int(report.fails())
 
 
 def _for_writing(paths: list[str]) -> Render:
-    if stream := next((path for path in paths if not (os.path.isfile(path) or os.path.isdir(path))), None):
-        raise UsageError(f"--write edits files, and {stream} is not one; leave the flag out")
+    for path in paths:
+        if not (os.path.isfile(path) or os.path.isdir(path)):
+            raise UsageError(f"--write edits files, and {path} is not one; leave the flag out")
     try:
         from trainops._migrate.commented import with_comments
     except ImportError:
@@ -79,6 +83,7 @@ def _for_writing(paths: list[str]) -> Render:
 def _joined(texts: Iterable[str]) -> str:
     out = ""
     for text in texts:
-        separator = "---\n" if out and not re.match(r"---\s", text) else ""
-        out += separator + text + ("" if text.endswith("\n") else "\n")
+        if out and not re.match(r"---\s", text):
+            out += "---\n"
+        out += text.removesuffix("\n") + "\n"
     return out

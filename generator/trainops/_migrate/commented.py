@@ -7,7 +7,7 @@ import io
 import re
 import warnings
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
@@ -38,23 +38,32 @@ def with_comments(document: Document) -> str:
 
 def _styled(document: Document) -> str:
     library = YAML()
-    library.preserve_quotes, library.width = True, 1 << 20
+    library.preserve_quotes = True
+    library.width = 1 << 20  # never wrap
     library.representer.ignore_aliases = lambda _: True
     # Dashes stand either under their key or further in.
     if re.search(r"^( *)[^\s#-][^\n#]*:\n\1 +- ", document.text, re.MULTILINE):
         library.indent(mapping=2, sequence=4, offset=2)
     graft = _Graft(document.old, library.load(document.text))
     out = io.StringIO()
-    library.dump_all([graft.node(each) for each in document.new], out)
+    library.dump_all([graft.node(body) for body in document.new], out)
     return out.getvalue()
+
+
+class _Original(NamedTuple):
+    """Where a value stood in the old document."""
+
+    holder: Any  # ruamel's map or list
+    step: str | int
+    value: Any
 
 
 class _Graft:
     """Every key of a traced document knows where it was written, which leads to its old node and comment."""
 
     def __init__(self, traced: Any, node: Any) -> None:
-        self._entries: dict[Position | None, tuple[Any, str, Any]] = {}  # the old map's node, its key, the value
-        self._items: dict[Position | None, tuple[Any, int, Any]] = {}
+        self._entries: dict[Position | None, _Original] = {}
+        self._items: dict[Position | None, _Original] = {}
         self._index(traced, node)
         self._entries.pop(None, None)
         self._items.pop(None, None)
@@ -62,14 +71,16 @@ class _Graft:
     def _index(self, traced: Any, node: Any) -> None:
         if isinstance(traced, dict) and isinstance(node, CommentedMap):
             for key, value in traced.items():
-                if key in node:
-                    # A key that is computed from a scalar has the scalar's position.
-                    for source in (key,) if isinstance(value, dict | list) else (key, value):
-                        self._entries.setdefault(position_of(source), (node, plain(key), value))
-                    self._index(value, node[key])
+                if key not in node:
+                    continue
+                original = _Original(node, plain(key), value)
+                self._entries.setdefault(position_of(key), original)
+                if not isinstance(value, dict | list):  # a key that is computed from a scalar has its position
+                    self._entries.setdefault(position_of(value), original)
+                self._index(value, node[key])
         elif isinstance(traced, list) and isinstance(node, CommentedSeq):
             for index, value in enumerate(traced):
-                self._items.setdefault(position_of(value), (node, index, value))
+                self._items.setdefault(position_of(value), _Original(node, index, value))
                 self._index(value, node[index])
 
     def node(self, value: Any) -> Any:
@@ -84,17 +95,21 @@ class _Graft:
                 self._set(sequence, index, item, self._items.get(position_of(item)))
             return sequence
         value = plain(value)
-        if isinstance(value, str) and scalar(value) != value:
-            return LiteralScalarString(value) if "\n" in value else DoubleQuotedScalarString(value)
-        return value
+        if not isinstance(value, str) or scalar(value) == value:
+            return value
+        if "\n" in value:
+            return LiteralScalarString(value)
+        return DoubleQuotedScalarString(value)
 
-    def _set(self, holder: Any, step: Any, value: Any, source: tuple[Any, Any, Any] | None) -> None:
-        if source is None:
+    def _set(self, holder: Any, step: Any, value: Any, original: _Original | None) -> None:
+        if original is None:
             holder[step] = self.node(value)
             return
-        old_holder, old_step, old = source
-        same = old == value
-        holder[step] = old_holder[old_step] if same else self.node(value)
-        alike = same or isinstance(old, dict | list) == isinstance(value, dict | list)
-        if alike and old_step in old_holder.ca.items:
-            holder.ca.items[step] = copy.deepcopy(old_holder.ca.items[old_step])
+        if original.value == value:
+            holder[step] = original.holder[original.step]
+        else:
+            holder[step] = self.node(value)
+        # ruamel keeps a scalar's comment otherwise than a collection's.
+        same_shape = isinstance(original.value, dict | list) == isinstance(value, dict | list)
+        if same_shape and original.step in original.holder.ca.items:
+            holder.ca.items[step] = copy.deepcopy(original.holder.ca.items[original.step])

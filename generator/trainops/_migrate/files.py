@@ -12,6 +12,7 @@ from typing import NamedTuple
 from trainops._documents.files import Unreadable
 from trainops._documents.manifests import flatten, read_objects
 from trainops._documents.parsed_files import Library
+from trainops._documents.paths import dig
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, NotChecked, Position, UsageError
 from trainops._migrate.objects import Migrator, Options
@@ -35,17 +36,19 @@ def migrate_files(
 ) -> Outcome:
     outcome = Outcome({}, [], [], [])
     files = dict(_read(library, paths, outcome))
-    migrator = Migrator(target, [each for resources in files.values() for each in resources], options)
+    resources = [resource for in_file in files.values() for resource in in_file]
+    migrator = Migrator(target, resources, options)
     successors = {}
-    for each in (each for resources in files.values() for each in resources):
-        migrated = migrator.migrate(each)
-        successors[id(each.trace())] = migrated.bodies
+    for resource in resources:
+        migrated = migrator.migrate(resource)
+        successors[id(resource.trace())] = migrated.bodies
         outcome.findings.extend(migrated.findings)
         outcome.not_checked.extend(migrated.not_checked)
     if any(finding.severity == "error" for finding in outcome.findings):
         return outcome
     for path in files:
-        text, documents = library.text(path), library.tracing.load(path, "server").documents
+        text = library.text(path)
+        documents = library.tracing.load(path, "server").documents
         outcome.texts[path] = rewritten(text, documents, lambda body: successors[id(body)], render, path)
         if outcome.texts[path] != text:
             outcome.changed.append(path)
@@ -58,22 +61,33 @@ def _read(library: Library, paths: Sequence[str], outcome: Outcome) -> Iterator[
     for named in paths:
         path = named
         try:
-            for path in list(library.files.walk(named)) if os.path.isdir(named) else [named]:
-                if (real := os.path.realpath(path)) in seen:
+            for path in _files_at(library, named):
+                real_path = os.path.realpath(path)
+                if real_path in seen:
                     continue
-                seen.add(real)
-                documents = list(flatten(library.load(path, "server").documents))
-                kinds = [each.get("kind") for each in documents if isinstance(each, dict)]
-                if any(kind not in (None, "Kustomization", "Component") for kind in kinds):
+                seen.add(real_path)
+                if _holds_objects(library, path):
                     yield path, read_objects(library, path)
-                elif found := re.search(_OLD_FIELDS, library.text(path)):
-                    outcome.not_checked.append(
-                        NotChecked(path, f"it names {found[0]} outside of an object; edit it by hand")
-                    )
+                    continue
+                old_field = re.search(_OLD_FIELDS, library.text(path))
+                if old_field:
+                    why = f"it names {old_field[0]} outside of an object; edit it by hand"
+                    outcome.not_checked.append(NotChecked(path, why))
         except Unreadable as error:
             outcome.findings.append(Finding(error.rule, error.problem, error.help, Position(path)))
         except InputError as error:
             outcome.findings.extend(error.findings)
+
+
+def _files_at(library: Library, path: str) -> list[str]:
+    if os.path.isdir(path):
+        return list(library.files.walk(path))
+    return [path]
+
+
+def _holds_objects(library: Library, path: str) -> bool:
+    documents = flatten(library.load(path, "server").documents)
+    return any(dig(document, "kind") not in (None, "Kustomization", "Component") for document in documents)
 
 
 def write_files(texts: dict[str, str]) -> None:
@@ -90,7 +104,7 @@ def write_files(texts: dict[str, str]) -> None:
         for path, temporary in staged.items():
             os.replace(temporary, path)
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}; mend that and migrate again") from None
+        raise UsageError(f"cannot write {path}: {error.strerror}; fix that and migrate again") from None
     finally:
         for temporary in staged.values():
             with suppress(OSError):

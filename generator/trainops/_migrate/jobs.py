@@ -17,10 +17,11 @@ from trainops._predict.training_operator.roles import Job, read_job
 def convert_job(body: Json, trainer: Version) -> Conversion:
     """`body` is one that its operator would run."""
     job = read_job(body)
-    if obstacle := _obstacle(job):
+    obstacle = _obstacle(job)
+    if obstacle:
         return Conversion({}, {}, [obstacle])
     notes = [note for role in job.roles.values() for note in literal_notes(job, role)]
-    plan = (plan_mpi if job.framework.kind == "MPIJob" else plan_ranks)(job, trainer, notes)
+    plan = plan_mpi(job, trainer, notes) if job.framework.kind == "MPIJob" else plan_ranks(job, trainer, notes)
     metadata = map_at(body, "metadata")
     source = metadata.get("name") or metadata["generateName"]
     name = derive(f"{source.rstrip('-')}-runtime", source)

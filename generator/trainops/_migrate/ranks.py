@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from trainops._documents.paths import Json, dig, list_at, map_at, put, without
+from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
 from trainops._k8s.quantities import nanos
 from trainops._k8s.versions import Version
 from trainops._migrate.differences import differences, shown
 from trainops._migrate.notes import Note, caution, loss, picked, refusal
 from trainops._migrate.shapes import Plan, as_node, replicated_job, with_containers
 from trainops._migrate.variables import RESERVED, carried_env, own_env, texts
+from trainops._predict.model.releases import release
 from trainops._predict.training_operator.environment import elastic_range, processes_per_node
 from trainops._predict.training_operator.roles import Job, Role
 
@@ -21,41 +22,55 @@ _ELASTIC = ("spec", "elasticPolicy")
 
 def plan_ranks(job: Job, trainer: Version, notes: list[Note]) -> Plan:
     role = job.roles.get("Master") or job.roles["Worker"]
-    policy, carried = _POLICIES[job.framework.kind], carried_env(job, role)
-    notes += [*_unlike_roles(job), *_ending(job), *_elastic(job)]
+    main = role.main or 0
+    notes += [*_role_differences(job), *_start_and_end_notes(job), *_elastic_notes(job)]
+    carried = carried_env(job, role)
+    env = own_env(job, role, main, notes)
+    env += [entry for entry in carried if entry["name"] not in RESERVED[job.framework.kind]]
+
     node = as_node(job, role)
-    env = own_env(job, role, role.main or 0, notes)
-    env += (entry for entry in carried if entry["name"] not in RESERVED[job.framework.kind])
     settings = {**picked(node, "image", "command", "args"), "numNodes": job.size, **_processes(job, role, notes)}
     resources = map_at(node, "resources")
-    # From a TrainJob, claims are lost; and Trainer 2.0 starts one process for GPUs that are given only as limits.
-    if resources and "claims" not in resources and trainer > Version(2, 0):
-        settings["resourcesPerNode"], node = resources, without(node, "resources")
-    node = without(node, "command", "args", "env", *(["image"] if "${" in node["image"] else []))
-    containers = [
-        {**node, "env": env} if index == role.main else {**each, "env": own_env(job, role, index, notes) + carried}
-        for index, each in enumerate(role.containers)
-    ]
+    # From a TrainJob, claims are lost; and an old Trainer starts one process for GPUs that are given only as limits.
+    if resources and "claims" not in resources and release(trainer).torch_counts_gpu_limits:
+        settings["resourcesPerNode"] = resources
+        node = without(node, "resources")
+    node = without(node, "command", "args", "env")
+    if "${" in node["image"]:  # Katib fills in placeholders only in the TrainJob
+        node = without(node, "image")
+
+    containers = list(role.containers)
+    for index, container in enumerate(role.containers):
+        if index == main:
+            containers[index] = {**node, "env": env}
+        else:
+            containers[index] = {**container, "env": own_env(job, role, index, notes) + carried}
+    # The variables pass through the template, so that those which name the container follow its new name.
     template = with_containers(role, containers)
-    main = ("spec", "containers", role.main or 0)
-    settings["env"] = dig(template, *main, "env")
-    template = _with_init_env(put(template, main, node), carried)
-    # Before 2.2 there is no policy for JAX or XGBoost, and the carried variables are all that they need.
-    ml_policy = {"numNodes": 1, **({policy: {}} if policy == "torch" or trainer >= Version(2, 2) else {})}
+    settings["env"] = dig(template, "spec", "containers", main, "env")
+    template = _with_init_env(put(template, ("spec", "containers", main), node), carried)
+
+    policy = _POLICIES[job.framework.kind]
+    ml_policy: Json = {"numNodes": 1}
+    if policy in release(trainer).ml_policies:  # without one, the carried variables are all that JAX and XGBoost need
+        ml_policy[policy] = {}
     return Plan(policy, settings, ml_policy, {"replicatedJobs": [replicated_job("node", job, role, template, notes)]})
 
 
 def _with_init_env(template: Json, carried: list[Json]) -> Json:
+    """An init container gets the carried variables only if it refers to one."""
     names = "|".join(entry["name"] for entry in carried)
+    reference = re.compile(rf"\$[({{]?(?:{names})\b")
     for index, container in enumerate(list_at(template, "spec", "initContainers")):
-        own = list_at(container, "env")
-        if any(re.search(rf"\$[({{]?(?:{names})\b", text) for _, text in texts(container)):
-            added = [entry for entry in carried if all(entry["name"] != each["name"] for each in own)]
+        if any(reference.search(text) for _, text in texts(container)):
+            own = list_at(container, "env")
+            own_names = {entry["name"] for entry in own}
+            added = [entry for entry in carried if entry["name"] not in own_names]
             template = put(template, ("spec", "initContainers", index, "env"), own + added)
     return template
 
 
-def _unlike_roles(job: Job) -> Iterator[Note]:
+def _role_differences(job: Job) -> Iterator[Note]:
     master, worker = job.roles.get("Master"), job.roles.get("Worker")
     if not (master and worker and worker.replicas):
         return
@@ -63,16 +78,14 @@ def _unlike_roles(job: Job) -> Iterator[Note]:
     if master.restart != worker.restart:
         message = f"`restartPolicy` is `{worker.restart}` for Worker and `{master.restart}` for Master"
         yield loss((*worker.path, "restartPolicy"), message, "every rank gets the Master's; make the two alike")
-    for each in differences(_comparable(job, master), _comparable(job, worker)):
-        values = (each.new, each.old)
-        lists = all(isinstance(value, list) for value in values)
-        how = (
-            "differs between Worker and Master"
-            if lists
-            else "is {} for Worker and {} for Master".format(*map(shown, values))
-        )
-        role, path = (master, each.old_path) if each.new is None else (worker, each.new_path)
-        yield loss((*role.path, "template", *path), f"`{each.name}` {how}", help)
+    for difference in differences(_comparable(job, master), _comparable(job, worker)):
+        how = f"is {shown(difference.new)} for Worker and {shown(difference.old)} for Master"
+        if isinstance(difference.old, list) and isinstance(difference.new, list):
+            how = "differs between Worker and Master"
+        path = (*worker.path, "template", *difference.new_path)
+        if difference.new is None:
+            path = (*master.path, "template", *difference.old_path)
+        yield loss(path, f"`{difference.name}` {how}", help)
 
 
 def _comparable(job: Job, role: Role) -> Json:
@@ -81,7 +94,7 @@ def _comparable(job: Job, role: Role) -> Json:
     return {**template, "spec": without(template["spec"], "restartPolicy")}
 
 
-def _ending(job: Job) -> Iterator[Note]:
+def _start_and_end_notes(job: Job) -> Iterator[Note]:
     if job.size == 1:
         return
     leader = job.roles.get("Master") or job.roles["Worker"]
@@ -94,7 +107,7 @@ def _ending(job: Job) -> Iterator[Note]:
         yield caution(job.roles["Worker"].path, message, "make sure that the script retries its first connection")
 
 
-def _elastic(job: Job) -> Iterator[Note]:
+def _elastic_notes(job: Job) -> Iterator[Note]:
     if dig(job.body, *_ELASTIC) is None:
         return
     least, most = elastic_range(job)
@@ -107,25 +120,38 @@ def _elastic(job: Job) -> Iterator[Note]:
 
 
 def _processes(job: Job, role: Role, notes: list[Note]) -> Json:
+    """The TrainJob's `numProcPerNode`, if it needs one."""
     if job.framework.kind != "PyTorchJob":
         return {}
     wanted = processes_per_node(job)
     if wanted.isdecimal() and len(wanted) < 10:
         return {"numProcPerNode": int(wanted)}
-    written = ("spec", "nprocPerNode") if "nprocPerNode" in job.spec else None
+    written: Path = ()
+    if "nprocPerNode" in job.spec:
+        written = ("spec", "nprocPerNode")
     if wanted not in ("auto", "cpu", "gpu"):
-        notes.append(refusal(written or (), f"a TrainJob's process count cannot be `{wanted}`", "give a whole number"))
-        return {}
-    amounts = {**map_at(role.container, "resources", "limits"), **map_at(role.container, "resources", "requests")}
-    if wanted != "cpu" and any(
-        "gpu" in name.lower() and (nanos(each) or "${" in f"{each}") for name, each in amounts.items()
-    ):
-        return {}  # Trainer's own `auto`
-    line = " ".join(part for field in ("command", "args") for part in list_at(role.container, field))
-    launches = re.search(r"torchrun|torch\.distributed\.(?:run|launch)", line)
-    plain_script = not launches and role.container.get("command") and re.match(r"\S*python[\d.]* ", line)
-    if not (plain_script or re.search(r"--nproc[-_]per[-_]node", line)):
-        message = f"torchrun chose the process count (`{wanted}`), and Trainer sets one for each CPU requested"
+        notes.append(refusal(written, f"a TrainJob's process count cannot be `{wanted}`", "give a whole number"))
+    elif wanted == "cpu" or not _has_gpus(role.container):  # with GPUs, Trainer's own `auto` does the same
         path = written or (*role.path, "template", "spec", "containers", role.main or 0)
-        notes.append((loss if launches else caution)(path, message, "set `nprocPerNode` to a number"))
+        notes += _cpu_count_notes(role.container, wanted, path)
     return {}
+
+
+def _has_gpus(container: Json) -> bool:
+    """A Katib placeholder counts as some."""
+    amounts = map_at(container, "resources", "limits") | map_at(container, "resources", "requests")
+    gpus = [amount for name, amount in amounts.items() if "gpu" in name.lower()]
+    return any(nanos(amount) or "${" in str(amount) for amount in gpus)
+
+
+def _cpu_count_notes(container: Json, wanted: str, path: Path) -> Iterator[Note]:
+    line = " ".join([*list_at(container, "command"), *list_at(container, "args")])
+    if re.search(r"--nproc[-_]per[-_]node", line):
+        return
+    message = f"torchrun chose the process count (`{wanted}`), and Trainer sets one for each CPU requested"
+    help = "set `nprocPerNode` to a number"
+    is_plain_python = container.get("command") and re.match(r"\S*python[\d.]* ", line)
+    if re.search(r"torchrun|torch\.distributed\.(?:run|launch)", line):
+        yield loss(path, message, help)
+    elif not is_plain_python:  # a script, or the image's entrypoint, may call torchrun
+        yield caution(path, message, help)

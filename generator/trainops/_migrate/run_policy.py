@@ -8,6 +8,7 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
 from trainops._k8s.versions import Version
 from trainops._migrate.notes import Conversion, Note, caution, loss, picked
 from trainops._migrate.shapes import JOBS, POD
+from trainops._predict.model.releases import release
 from trainops._predict.training_operator.roles import Job
 from trainops._predict.training_operator.webhook import MULTIKUEUE
 
@@ -16,18 +17,21 @@ _GANG = (*_POLICY, "schedulingPolicy")
 
 
 def with_run_policy(converted: Conversion, job: Job, trainer: Version) -> Conversion:
-    policy, (train_job, runtime, notes) = map_at(job.body, *_POLICY), converted
-    kept = picked(policy, "suspend") if policy.get("suspend") else {}
+    policy = map_at(job.body, *_POLICY)
+    spec = dict(converted.job["spec"])
+    runtime = converted.runtime
+    if policy.get("suspend"):
+        spec |= picked(policy, "suspend")
     if policy.get("managedBy") == MULTIKUEUE:
-        kept |= picked(policy, "managedBy")
-    if (deadline := policy.get("activeDeadlineSeconds")) is not None:
-        if trainer >= Version(2, 2):
-            kept |= picked(policy, "activeDeadlineSeconds")
-        else:
-            runtime = _in_every_job(runtime, ("template", "spec", "activeDeadlineSeconds"), deadline)
-    notes = [*notes, *_clean_up(job)]
+        spec |= picked(policy, "managedBy")
+    deadline = policy.get("activeDeadlineSeconds")
+    if release(trainer).has_job_deadline:
+        spec |= picked(policy, "activeDeadlineSeconds")
+    elif deadline is not None:
+        runtime = _in_every_job(runtime, ("template", "spec", "activeDeadlineSeconds"), deadline)
+    notes = [*converted.notes, *_clean_up_notes(job)]
     runtime = _with_gang(runtime, job, trainer, notes)
-    return Conversion({**train_job, "spec": {**train_job["spec"], **kept}}, runtime, notes)
+    return Conversion({**converted.job, "spec": spec}, runtime, notes)
 
 
 def _in_every_job(runtime: Json, path: Path, value: object) -> Json:
@@ -38,7 +42,7 @@ def _in_every_job(runtime: Json, path: Path, value: object) -> Json:
     return runtime
 
 
-def _clean_up(job: Job) -> Iterator[Note]:
+def _clean_up_notes(job: Job) -> Iterator[Note]:
     for path in ((*_POLICY, "cleanPodPolicy"), ("spec", "cleanPodPolicy")):
         if dig(job.body, *path) not in (None, "None"):
             yield caution(
@@ -47,8 +51,8 @@ def _clean_up(job: Job) -> Iterator[Note]:
     if dig(job.body, *_POLICY, "ttlSecondsAfterFinished") is not None:
         message = "a finished TrainJob is not deleted after a time"
         yield caution((*_POLICY, "ttlSecondsAfterFinished"), message, "remove it from Git when it is done with")
-    idle = not job.mpi_operator and all(role.restart == "Never" for role in job.roles.values())
-    if idle and dig(job.body, *_POLICY, "backoffLimit"):
+    never_restarts = not job.mpi_operator and all(role.restart == "Never" for role in job.roles.values())
+    if never_restarts and dig(job.body, *_POLICY, "backoffLimit"):
         message = "with `restartPolicy: Never` the first failure ended the job, as it still does"
         yield caution((*_POLICY, "backoffLimit"), message, "remove `backoffLimit`, or use `OnFailure`")
 
@@ -72,9 +76,8 @@ def _with_gang(runtime: Json, job: Job, trainer: Version, notes: list[Note]) -> 
         if None in schedulers:
             message = "the operator chose the gang scheduler for the pods, and Trainer does not"
             notes.append(caution(_GANG, message, "set `schedulerName`, unless the default scheduler has coscheduling"))
-        return map_at(
-            put(runtime, ("spec", "podGroupPolicy"), {"coscheduling": picked(gang, "scheduleTimeoutSeconds")})
-        )
+        policy = {"coscheduling": picked(gang, "scheduleTimeoutSeconds")}
+        return map_at(put(runtime, ("spec", "podGroupPolicy"), policy))
     if "minAvailable" in gang:
         message = "the job does not say which scheduler starts its pods together, so they would start one by one"
         notes.append(loss(_GANG, message, "set `queue` for Volcano, or `scheduleTimeoutSeconds` for coscheduling"))
@@ -82,7 +85,7 @@ def _with_gang(runtime: Json, job: Job, trainer: Version, notes: list[Note]) -> 
 
 
 def _with_volcano(runtime: Json, gang: Json, trainer: Version, notes: list[Note]) -> Json:
-    if trainer < Version(2, 1):
+    if "volcano" not in release(trainer).gang_policies:
         notes.append(loss(_GANG, f"Trainer {trainer} makes no Volcano gang", "migrate to Trainer 2.1 or later"))
         return runtime
     if gang.get("priorityClass"):

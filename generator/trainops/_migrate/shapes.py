@@ -41,14 +41,16 @@ def as_node(job: Job, role: Role) -> Json:
 
 def with_containers(role: Role, containers: list[Json]) -> Json:
     """The role's template around these containers. What named the training container follows its new name."""
-    old = role.container["name"]
+    old_name = role.container["name"]
     template = put(role.template, ("spec", "containers"), containers)
     for path in _container_names(template):
-        if dig(template, *path) == old:
+        if dig(template, *path) == old_name:
             template = put(template, path, "node")
-    if _APPARMOR + old in (annotations := map_at(template, "metadata", "annotations")):
-        moved = {_APPARMOR + "node" if key == _APPARMOR + old else key: value for key, value in annotations.items()}
-        template = put(template, ("metadata", "annotations"), moved)
+    annotations = map_at(template, "metadata", "annotations")
+    if _APPARMOR + old_name in annotations:
+        renamed = {_APPARMOR + old_name: _APPARMOR + "node"}
+        annotations = {renamed.get(key, key): value for key, value in annotations.items()}
+        template = put(template, ("metadata", "annotations"), annotations)
     return map_at(template)
 
 
@@ -59,8 +61,10 @@ def _container_names(template: Json) -> Iterator[Path]:
     yield from (path for path in paths if path[-2:] == ("resourceFieldRef", "containerName"))
 
 
-def replicated_job(name: str, job: Job, role: Role, template: Json, notes: list[Note], leads: bool = True) -> Json:
-    restart, limit = role.restart, dig(job.spec, "runPolicy", "backoffLimit")
+def replicated_job(
+    name: str, job: Job, role: Role, template: Json, notes: list[Note], is_trainer_step: bool = True
+) -> Json:
+    restart = role.restart
     if restart not in ("Never", "OnFailure"):
         message = f"a Job has no `restartPolicy: {restart}`, so a container restarts on every failure, and only then"
         notes.append(loss((*role.path, "restartPolicy"), message, "choose `OnFailure` or `Never`"))
@@ -69,11 +73,19 @@ def replicated_job(name: str, job: Job, role: Role, template: Json, notes: list[
     if written and written != role.restart:
         message = f"the operator ignored this for the role's own `restartPolicy`, `{role.restart}`, which is kept"
         notes.append(caution((*role.path, "template", "spec", "restartPolicy"), message, "remove it"))
-    if job.mpi_operator and role.name == "Launcher":
-        retries = {} if limit is None else {"backoffLimit": limit}  # it was a Job already
-    else:
-        # The operator gives up at the first failed pod, and counts restarts only if it has a limit.
-        retries = {"backoffLimit": 0 if restart == "Never" else NO_LIMIT if limit is None else limit}
-    step = {"metadata": {"labels": {ANCESTOR: "trainer"}}} if leads else {}
-    spec = {**retries, "template": put(template, ("spec", "restartPolicy"), restart)}
-    return {"name": name, "template": {**step, "spec": spec}}
+    pod = put(template, ("spec", "restartPolicy"), restart)
+    job_template = {"spec": filled({"backoffLimit": _backoff_limit(job, role), "template": pod})}
+    if is_trainer_step:
+        job_template = {"metadata": {"labels": {ANCESTOR: "trainer"}}, **job_template}
+    return {"name": name, "template": job_template}
+
+
+def _backoff_limit(job: Job, role: Role) -> int | None:
+    limit: int | None = dig(job.spec, "runPolicy", "backoffLimit")
+    if job.mpi_operator and role.name == "Launcher":  # it was a Job already
+        return limit
+    if role.restart == "Never":  # the operator gave up at the first failed pod
+        return 0
+    if limit is None:  # and counted restarts only if it had a limit
+        return NO_LIMIT
+    return limit

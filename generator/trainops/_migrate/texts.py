@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from trainops._documents.origins import plain
-from trainops._documents.paths import Json
+from trainops._documents.paths import Json, list_at
 from trainops._documents.reader import parse
 from trainops._documents.writer import dump_all
 
@@ -36,46 +36,71 @@ def rewritten(text: str, documents: list[Any], replace: Replace, render: Render,
     if not any(successors):
         return text
     if path.lower().endswith(".json"):
-        bodies = [each for old, new in zip(documents, successors, strict=True) for each in new or [old]]
-        whole = bodies[0] if len(bodies) == 1 else {"apiVersion": "v1", "kind": "List", "items": bodies}
-        return json.dumps(plain(whole), indent=2, ensure_ascii=False) + "\n"
-    parts, done = [], 0
+        return _as_json(_replaced(documents, successors))
+    parts = []
+    copied_to = 0
     for (start, end, line), old, new in zip(_spans(text), documents, successors, strict=True):
-        if new:
-            fresh = render(Document(text[start:end].replace("\r\n", "\n"), line, old, new))
-            before = text[done:start]
-            opened = start > 0 and text[start - 1] not in "\r\n"  # the document began on the line of its `---`
-            fresh = "\n" * opened + fresh
-            parts += [before, fresh.replace("\n", "\r\n") if "\r\n" in text else fresh]
-            done = end
-    return "".join(parts) + text[done:]
+        if not new:
+            continue
+        rendered = render(Document(text[start:end].replace("\r\n", "\n"), line, old, new))
+        if start > 0 and text[start - 1] not in "\r\n":  # the document began on the line of its `---`
+            rendered = f"\n{rendered}"
+        if "\r\n" in text:
+            rendered = rendered.replace("\n", "\r\n")
+        parts += [text[copied_to:start], rendered]
+        copied_to = end
+    return "".join(parts) + text[copied_to:]
+
+
+def _as_json(bodies: list[Any]) -> str:
+    document = bodies[0]
+    if len(bodies) > 1:
+        document = {"apiVersion": "v1", "kind": "List", "items": bodies}
+    return json.dumps(plain(document), indent=2, ensure_ascii=False) + "\n"
 
 
 def _successors(document: Any, replace: Replace) -> list[Any] | None:
-    """As `flatten` does, this looks into lists."""
-    listed = isinstance(document, dict) and f"{document.get('kind')}".endswith("List") and "items" in document
-    if not (listed or isinstance(document, list)):
-        return replace(document) if document is not None else None
-    items = (document["items"] or []) if listed else document
-    new = [_successors(item, replace) for item in (items if isinstance(items, list) else ())]
-    if not any(new):
+    """What takes a document's place; None if it stays. As `flatten` does, this looks into lists."""
+    if document is None:
         return None
-    flat = [each for item, successors in zip(items, new, strict=True) for each in successors or [item]]
-    return [{**document, "kind": "List", "apiVersion": "v1", "items": flat} if listed else flat]
+    is_list_object = isinstance(document, dict) and str(document.get("kind")).endswith("List") and "items" in document
+    if is_list_object:
+        items = list_at(document, "items")
+    elif isinstance(document, list):
+        items = document
+    else:
+        return replace(document)
+    successors = [_successors(item, replace) for item in items]
+    if not any(successors):
+        return None
+    if is_list_object:
+        return [{**document, "kind": "List", "apiVersion": "v1", "items": _replaced(items, successors)}]
+    return [_replaced(items, successors)]
+
+
+def _replaced(items: list[Any], successors: list[list[Any] | None]) -> list[Any]:
+    result = []
+    for item, new in zip(items, successors, strict=True):
+        result += new or [item]
+    return result
 
 
 def _spans(text: str) -> Iterator[tuple[int, int, int]]:
     """Where each document that is not empty starts and ends, and on which line. Comments above it lie outside."""
     events: Iterator[Any] = iter(yaml.parse(text, yaml.SafeLoader))
     for event in events:
-        if isinstance(event, yaml.DocumentStartEvent):
-            first = next(events)
-            end: Any = next(each for each in events if isinstance(each, yaml.DocumentEndEvent))
-            mark = first.start_mark
-            indented = not text[mark.index - mark.column : mark.index].strip()
-            start, stop = mark.index - mark.column * indented, end.start_mark.index
-            if not isinstance(first, yaml.ScalarEvent) or parse(text[start:stop], "").documents:
-                yield start, stop, mark.line
+        if not isinstance(event, yaml.DocumentStartEvent):
+            continue
+        first = next(events)
+        last: Any = next(later for later in events if isinstance(later, yaml.DocumentEndEvent))
+        start = first.start_mark.index
+        end = last.start_mark.index
+        line_start = start - first.start_mark.column
+        if text[line_start:start].isspace():  # its indentation belongs to it
+            start = line_start
+        is_empty = isinstance(first, yaml.ScalarEvent) and not parse(text[start:end], "").documents
+        if not is_empty:
+            yield start, end, first.start_mark.line
 
 
 def comments(text: str) -> list[str]:

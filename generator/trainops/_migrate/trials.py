@@ -14,6 +14,7 @@ from trainops._predict.model.workload import Workload
 from trainops._predict.training_operator.roles import Job, read_job
 
 _CONDITION = 'status.conditions.#(type=="{}")#|#(status=="True")#'
+_V1_CONDITIONS = {"Complete": "Succeeded", "Failed": "Failed"}  # by the TrainJob's
 
 
 def trial_as_job(experiment: Json) -> Json:
@@ -29,14 +30,13 @@ def with_trial(experiment: Json, converted: Conversion, before: Workload) -> Con
     if not converted.job:
         return converted._replace(notes=notes)
     for _, text in texts(converted.runtime):
-        if found := re.search(r"\$\{trialParameters\..+?\}", text):
+        found = re.search(r"\$\{trialParameters\..+?\}", text)
+        if found:
             message = f"`{found[0]}` would land in the runtime, where Katib replaces nothing"
-            notes.append(
-                refusal(INLINE, message, "pass it through the training container's `args` or `env`")._replace(
-                    source=text
-                )
-            )
-    job, template = read_job(trial_as_job(experiment)), map_at(experiment, *TEMPLATE)
+            help = "pass it through the training container's `args` or `env`"
+            notes.append(refusal(INLINE, message, help)._replace(source=text))
+    job = read_job(trial_as_job(experiment))
+    template = map_at(experiment, *TEMPLATE)
     metadata = without(converted.job["metadata"], "name", "generateName", "namespace")
     changes = {
         "primaryContainerName": _container(job, template["primaryContainerName"]),
@@ -54,7 +54,9 @@ def with_trial(experiment: Json, converted: Conversion, before: Workload) -> Con
 
 
 def _container(job: Job, name: str) -> str:
-    return "node" if any(role.container["name"] == name for role in job.roles.values()) else name
+    if any(role.container["name"] == name for role in job.roles.values()):
+        return "node"
+    return name
 
 
 def _labels(experiment: Json, job: Job, before: Workload, notes: list[Note]) -> Json:
@@ -64,11 +66,13 @@ def _labels(experiment: Json, job: Job, before: Workload, notes: list[Note]) -> 
         first = "launcher" if leader == "Launcher" else "first rank"
         message = f"metrics came from {' and '.join(chosen)}, and will come from the {first}"
         notes.append(loss((*TEMPLATE, "primaryPodLabels"), message, "make sure that it prints them"))
-    return {JOB_NAME: "launcher"} if leader == "Launcher" else {JOB_NAME: "node", POD_INDEX: "0"}
+    if leader == "Launcher":
+        return {JOB_NAME: "launcher"}
+    return {JOB_NAME: "node", POD_INDEX: "0"}
 
 
 def _condition(template: Json, field: str, reported: str, notes: list[Note]) -> str:
-    usual = _CONDITION.format("Succeeded" if reported == "Complete" else reported)
+    usual = _CONDITION.format(_V1_CONDITIONS[reported])
     if "".join((template.get(field) or usual).split()) != usual:
         message = f"this condition reads a v1 job's status, so it becomes the TrainJob's `{reported}`"
         notes.append(loss((*TEMPLATE, field), message, "remove it, or write it anew afterwards"))

@@ -34,15 +34,16 @@ RESERVED = {
 
 
 def carried_env(job: Job, role: Role) -> list[Json]:
-    """The operator's variables, as entries that give each pod of one indexed Job what its v1 twin got."""
+    """The operator's variables, as entries that give each pod of one indexed Job what it got under v1."""
     entries: list[Json] = []
     for name, value in operator_env(job, role, 0).items():
         if name in _RANKS:
             entries.append({"name": name, "valueFrom": _OWN_INDEX})
         else:
             entries.append({"name": name, "value": _translated(job, name, value)})
-    named = any(_NAME in entry.get("value", "") for entry in entries)
-    return [{"name": _NAME, "valueFrom": _OWN_NAME}, *entries] if named else entries
+    if any(_NAME in entry.get("value", "") for entry in entries):
+        entries.insert(0, {"name": _NAME, "valueFrom": _OWN_NAME})
+    return entries
 
 
 def _host(index: int) -> str:
@@ -57,23 +58,34 @@ def _translated(job: Job, name: str, value: str) -> str:
     if name == "WORKER_ADDRS":
         return ",".join(_host(index + 1) for index in range(value.count(",") + 1))
     if name == "PET_RDZV_ENDPOINT" and not dig(job.spec, "elasticPolicy", "rdzvHost"):
-        return f"{_host(int('Master' in job.roles))}:{dig(job.spec, 'elasticPolicy', 'rdzvPort') or PORT}"
-    return f"{job.size}" if name == "PET_NNODES" else value
+        first_worker = 1 if "Master" in job.roles else 0
+        port = dig(job.spec, "elasticPolicy", "rdzvPort") or PORT
+        return f"{_host(first_worker)}:{port}"
+    if name == "PET_NNODES":
+        return str(job.size)
+    return value
 
 
 def own_env(job: Job, role: Role, index: int, notes: list[Note]) -> list[Json]:
     """A container's own variables, without those that the operator overrode or that Trainer keeps for itself."""
-    mpi, main = job.framework.kind == "MPIJob", index == role.main
-    given = operator_env(job, role, 0) if main or not mpi else {}
-    reserved = RESERVED[job.framework.kind] if main and not (mpi and role.name == "Worker") else ()
+    is_mpi = job.framework.kind == "MPIJob"
+    is_main = index == role.main
+    from_operator: dict[str, str] = {}
+    if is_main or not is_mpi:
+        from_operator = operator_env(job, role, 0)
+    reserved: tuple[str, ...] = ()
+    if is_main and not (is_mpi and role.name == "Worker"):
+        reserved = RESERVED[job.framework.kind]
     kept = {}
-    for at, entry in enumerate(list_at(role.containers[index], "env")):
-        name, path = entry["name"], (*role.path, "template", "spec", "containers", index, "env", at)
-        if name in given and entry.get("value") != given[name]:
-            notes.append(caution(path, f"the operator overrode this `{name}`, so it is left out", "remove it"))
-        elif name in reserved and name not in given:
+    for entry_index, entry in enumerate(list_at(role.containers[index], "env")):
+        name = entry["name"]
+        path = (*role.path, "template", "spec", "containers", index, "env", entry_index)
+        if name in from_operator:
+            if entry.get("value") != from_operator[name]:
+                notes.append(caution(path, f"the operator overrode this `{name}`, so it is left out", "remove it"))
+        elif name in reserved:
             notes.append(loss(path, f"Trainer sets `{name}` itself, so this value is lost", "remove it"))
-        elif name not in given:
+        else:
             kept[name] = entry
     return list(kept.values())
 
@@ -96,8 +108,11 @@ def literal_notes(job: Job, role: Role) -> Iterator[Note]:
         help = "use the operator's variable for it, which is carried over"
         patterns[rf"(?<![\w.]){job.port(role)}(?![\w.])"] = (f"was the job's port, which is now {PORT}", help)
     for path, text in texts(role.template, (*role.path, "template")):
-        for pattern, (problem, help) in patterns.items() if path[-1] != "name" else ():
-            if found := re.search(pattern, text):
+        if path[-1] == "name":
+            continue
+        for pattern, (problem, help) in patterns.items():
+            found = re.search(pattern, text)
+            if found:
                 yield loss(path, f"`{found[0]}` {problem}", help)
                 break
 
