@@ -63,6 +63,7 @@ JOB_KINDS = frozenset(kind for kind, row in WORKLOAD_KINDS.items() if row.is_job
 V1_JOBS = frozenset(kind for kind, row in WORKLOAD_KINDS.items() if row.is_v1_job)
 # Rules choose their objects by the kind's name alone.
 TRAINING_KINDS = tuple(name for (_, name), row in WORKLOAD_KINDS.items() if row.trains)
+BUILT_IN_WORKLOADS = frozenset((group, name) for group, name in WORKLOAD_KINDS if group in ("", "batch", "apps"))
 
 
 def kind_names(kinds: Iterable[GroupKind]) -> tuple[str, ...]:

@@ -12,39 +12,40 @@ from trainops._predict.apiserver.validation.resources import amount
 _KEPT_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 
 
-def _single_pod_stands_alone(review: ValidationContext, modes: list[str], path: Path) -> None:
+def _single_pod_mode_is_alone(context: ValidationContext, modes: list[str], path: Path) -> None:
     if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
-        review.refuse(path, "`ReadWriteOncePod` cannot go with other access modes", "keep one mode")
+        context.refuse(path, "`ReadWriteOncePod` cannot go with other access modes", "keep one mode")
 
 
-def _size(review: ValidationContext, spec: Json, path: Path) -> None:
+def _requests_storage(context: ValidationContext, spec: Json, path: Path) -> None:
     if amount(dig(spec, "resources", "requests", "storage")) <= 0:
         where = (*path, "resources", "requests", "storage")
-        review.refuse(
+        context.refuse(
             where, "the claim asks for no storage", "set `resources.requests.storage`, for example to `100Gi`"
         )
 
 
-def _source_has_group(review: ValidationContext, source: Json, path: Path) -> None:
+def _source_has_group(context: ValidationContext, source: Json, path: Path) -> None:
     kind = source.get("kind")
     if kind and kind != "PersistentVolumeClaim" and not source.get("apiGroup"):
-        review.refuse((*path, "kind"), f"a `{kind}` as a source needs its `apiGroup`", "set `apiGroup`")
+        context.refuse((*path, "kind"), f"a `{kind}` as a source needs its `apiGroup`", "set `apiGroup`")
 
 
-def _sources_agree(review: ValidationContext, spec: Json, path: Path) -> None:
+def _sources_agree(context: ValidationContext, spec: Json, path: Path) -> None:
     source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
     if source is None or reference is None:
         return
-    if reference.get("namespace") or any(source.get(key) != reference.get(key) for key in ("apiGroup", "kind", "name")):
-        review.refuse((*path, "dataSource"), "`dataSource` and `dataSourceRef` differ", "keep only `dataSourceRef`")
+    differs = any(source.get(key) != reference.get(key) for key in ("apiGroup", "kind", "name"))
+    if differs or reference.get("namespace"):
+        context.refuse((*path, "dataSource"), "`dataSource` and `dataSourceRef` differ", "keep only `dataSourceRef`")
 
 
-def _only_labels_and_annotations(review: ValidationContext, metadata: Json, path: Path) -> None:
-    METADATA(review, metadata, path)
+def _only_labels_and_annotations(context: ValidationContext, metadata: Json, path: Path) -> None:
+    METADATA(context, metadata, path)
     for key, value in metadata.items():
         if key not in ("labels", "annotations") and (value or value == []):
             message = f"the claim of an `ephemeral` volume cannot be given `{key}`"
-            review.refuse((*path, key), message, "keep only `labels` and `annotations`", on_key=True)
+            context.refuse((*path, key), message, "keep only `labels` and `annotations`", on_key=True)
 
 
 _SOURCE = record(
@@ -53,7 +54,7 @@ _SOURCE = record(
 _MODE = one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
 SPEC = record(
     {
-        "accessModes": each(_MODE, _single_pod_stands_alone),
+        "accessModes": each(_MODE, _single_pod_mode_is_alone),
         "selector": SELECTOR,
         "storageClassName": syntax.SUBDOMAIN,
         "volumeMode": one_of("Filesystem", "Block"),
@@ -61,7 +62,7 @@ SPEC = record(
         "dataSourceRef": _SOURCE,
         "volumeAttributesClassName": gated("VolumeAttributesClass", syntax.SUBDOMAIN),
     },
-    _size,
+    _requests_storage,
     _sources_agree,
     required=("accessModes",),
     even_empty=("volumeMode",),
@@ -70,13 +71,14 @@ _TEMPLATE = record({"metadata": _only_labels_and_annotations, "spec": SPEC}, req
 EPHEMERAL = record({"volumeClaimTemplate": _TEMPLATE}, required=("volumeClaimTemplate",))
 
 
-def claim(review: ValidationContext, body: Json, path: Path) -> None:
+def validate_claim(context: ValidationContext, body: Json, path: Path) -> None:
     """A claim itself. Unlike a template, it loses the sources that the server does not support."""
     spec = map_at(body, "spec")
     if dig(spec, "dataSourceRef", "namespace"):
-        review.dropped((*path, "spec", "dataSourceRef"), "CrossNamespaceVolumeDataSource")
+        context.dropped((*path, "spec", "dataSourceRef"), "CrossNamespaceVolumeDataSource")
         spec = without(spec, "dataSourceRef")
     source = map_at(spec, "dataSource")
-    if spec.get("dataSourceRef") is None and (source.get("apiGroup") or "", source.get("kind")) not in _KEPT_SOURCES:
+    source_kind = (source.get("apiGroup") or "", source.get("kind"))
+    if spec.get("dataSourceRef") is None and source_kind not in _KEPT_SOURCES:
         spec = without(spec, "dataSource")
-    SPEC(review, spec, (*path, "spec"))
+    SPEC(context, spec, (*path, "spec"))

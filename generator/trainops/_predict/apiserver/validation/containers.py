@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from trainops._documents.paths import Json, Path
 from trainops._k8s.requests import is_sidecar
-from trainops._predict.apiserver.validation import environment, mounts, syntax
+from trainops._predict.apiserver.validation import environment, mounts, probes, security, syntax
 from trainops._predict.apiserver.validation.combinators import (
     Check,
+    as_rule,
     between,
-    depending,
+    by_feature,
     each,
     forbidden,
     gated,
-    inherited,
-    lacks,
-    lazily,
     one_of,
     record,
-    under,
+    refuse_missing,
     unique,
 )
-from trainops._predict.apiserver.validation.context import ValidationContext
+from trainops._predict.apiserver.validation.context import ValidationContext, containers_of
 from trainops._predict.apiserver.validation.resources import RESOURCES
 
 PULL_POLICY = one_of("Always", "IfNotPresent", "Never")
@@ -30,40 +28,36 @@ PROTOCOL = one_of("TCP", "UDP", "SCTP")
 RESTART_POLICY = one_of("Always", "OnFailure", "Never")
 
 
-def containers_of(spec: Json, path: Path) -> Iterator[tuple[Json, Path]]:
-    for field in ("containers", "initContainers"):
-        for index, container in enumerate(spec.get(field) or ()):
-            yield container or {}, (*path, field, index)
-
-
-def _image(review: ValidationContext, container: Json, path: Path) -> None:
+def _image(context: ValidationContext, container: Json, path: Path) -> None:
     image = container.get("image")
     if not image:
         message = f"the container `{container.get('name')}` has no image"
-        review.refuse((*path, "image"), message, "set its `image`", "missing-image")
+        context.refuse((*path, "image"), message, "set its `image`", "missing-image")
     elif image != image.strip():
         remedy = "remove it; a `|` or `>` block ends in a line break"
-        review.refuse_later((*path, "image"), f"the image `{image.strip()}` has white space around it", remedy)
+        context.refuse_later((*path, "image"), f"the image `{image.strip()}` has white space around it", remedy)
 
 
-def _resize_policy(review: ValidationContext, policy: str, path: Path) -> None:
-    one_of("NotRequired", "RestartContainer")(review, policy, path)
-    if policy == "RestartContainer" and review.spec.get("restartPolicy") == "Never":
-        review.refuse(path, "a pod that never restarts cannot restart a container to resize it", "write `NotRequired`")
+def _resize_policy(context: ValidationContext, policy: str, path: Path) -> None:
+    one_of("NotRequired", "RestartContainer")(context, policy, path)
+    if policy == "RestartContainer" and context.spec.get("restartPolicy") == "Never":
+        context.refuse(path, "a pod that never restarts cannot restart a container to resize it", "write `NotRequired`")
 
 
-def _restart_rules(review: ValidationContext, container: Json, path: Path) -> None:
-    rules, policy = container.get("restartPolicyRules"), container.get("restartPolicy")
-    if not rules or not review.has("ContainerRestartRules"):
+def _restart_rules(context: ValidationContext, container: Json, path: Path) -> None:
+    rules = container.get("restartPolicyRules")
+    if not rules or not context.has_feature("ContainerRestartRules"):
         return
-    is_init, where = path[-2] == "initContainers", (*path, "restartPolicyRules")
+    policy = container.get("restartPolicy")
+    is_init = path[-2] == "initContainers"
+    where = (*path, "restartPolicyRules")
     if policy is None:
-        if not is_init:  # there the server does not read them
-            lacks(review, path, "restartPolicy", ", which `restartPolicyRules` need")
-    elif is_init and policy == "Always" and not review.has("RestartAllContainersOnContainerExits"):
-        review.refuse(where, "a sidecar always restarts, and cannot have `restartPolicyRules`", "remove them")
+        if not is_init:  # the server does not read the rules of an init container without a policy
+            refuse_missing(context, path, "restartPolicy", ", which `restartPolicyRules` need")
+    elif is_init and policy == "Always" and not context.has_feature("RestartAllContainersOnContainerExits"):
+        context.refuse(where, "a sidecar always restarts, and cannot have `restartPolicyRules`", "remove them")
     else:
-        each(_RESTART_RULE, most=20)(review, rules, where)
+        each(_RESTART_RULE, most=20)(context, rules, where)
 
 
 _PORT = record(
@@ -81,7 +75,7 @@ _RESIZE = record(
 )
 _RESTART_RULE = record(
     {
-        "action": depending(
+        "action": by_feature(
             "RestartAllContainersOnContainerExits", one_of("Restart", "RestartAllContainers"), one_of("Restart")
         ),
         "exitCodes": record(
@@ -94,88 +88,103 @@ _FIELDS = {
     "name": syntax.LABEL,
     "imagePullPolicy": PULL_POLICY,
     "terminationMessagePolicy": one_of("File", "FallbackToLogsOnError"),
-    "env": inherited(environment.ENV),
+    "env": environment.ENV,
     "envFrom": environment.ENV_FROM,
-    "ports": under("invalid-port", each(_PORT, unique("name"))),
-    "resources": inherited(RESOURCES),
+    "ports": as_rule("invalid-port", each(_PORT, unique("name"))),
+    "resources": RESOURCES,
     "resizePolicy": gated("InPlacePodVerticalScaling", each(_RESIZE, unique("resourceName"))),
     "restartPolicyRules": gated("ContainerRestartRules"),
     "volumeMounts": mounts.MOUNTS,
     "volumeDevices": mounts.DEVICES,
-    "securityContext": inherited(under("invalid-security-context", lazily("security", "CONTAINER_CONTEXT"))),
+    "securityContext": as_rule("invalid-security-context", security.CONTAINER_CONTEXT),
 }
 _PROBES = {
-    "livenessProbe": under("invalid-probe", lazily("probes", "LIVENESS")),
-    "startupProbe": under("invalid-probe", lazily("probes", "LIVENESS")),
-    "readinessProbe": under("invalid-probe", lazily("probes", "READINESS")),
-    "lifecycle": under("invalid-probe", lazily("probes", "LIFECYCLE")),
+    "livenessProbe": as_rule("invalid-probe", probes.LIVENESS),
+    "startupProbe": as_rule("invalid-probe", probes.LIVENESS),
+    "readinessProbe": as_rule("invalid-probe", probes.READINESS),
+    "lifecycle": as_rule("invalid-probe", probes.LIFECYCLE),
 }
-_RUNS_TO_ITS_END = forbidden(
+_ONLY_ON_SIDECARS = forbidden(
     "is not allowed on an init container that runs to its end",
     "remove it, or make the container a sidecar with `restartPolicy: Always`",
 )
 
 
-def _no_hooks(review: ValidationContext, lifecycle: Json, path: Path) -> None:
-    if [key for key, value in lifecycle.items() if value is not None] == ["stopSignal"]:
-        _PROBES["lifecycle"](review, lifecycle, path)  # dropped whole before anyone objects
+def _init_lifecycle(context: ValidationContext, lifecycle: Json, path: Path) -> None:
+    given = [key for key, value in lifecycle.items() if value is not None]
+    if given == ["stopSignal"]:
+        # The server drops the signal, and the empty `lifecycle` with it, before it validates.
+        _PROBES["lifecycle"](context, lifecycle, path)
     else:
-        _RUNS_TO_ITS_END(review, lifecycle, path)
+        _ONLY_ON_SIDECARS(context, lifecycle, path)
 
 
 def _container(fields: dict[str, Check]) -> Check:
-    whole = (_image, _restart_rules, mounts.container_allows_mounts)
-    return record(_FIELDS | fields, *whole, required=("name",), even_empty=("restartPolicy",))
+    relations = (_image, _restart_rules, mounts.container_allows_mounts)
+    return record(_FIELDS | fields, *relations, required=("name",), even_empty=("restartPolicy",))
 
 
 _OWN_POLICY = gated("ContainerRestartRules", RESTART_POLICY)
 _ONLY_INIT = forbidden("is allowed only on an init container", "remove it; the pod has a `restartPolicy` of its own")
 _REGULAR = _container(
-    {**_PROBES, "restartPolicy": depending("any container has a restart policy", _OWN_POLICY, _ONLY_INIT)}
+    {**_PROBES, "restartPolicy": by_feature("any container has a restart policy", _OWN_POLICY, _ONLY_INIT)}
 )
 _SIDECAR = _container(_PROBES)
 _INIT = _container(
     {
-        **dict.fromkeys(_PROBES, under("invalid-probe", _RUNS_TO_ITS_END)),
-        "lifecycle": under("invalid-probe", _no_hooks),
-        "restartPolicy": depending("any container has a restart policy", _OWN_POLICY, one_of("Always")),
+        **dict.fromkeys(_PROBES, as_rule("invalid-probe", _ONLY_ON_SIDECARS)),
+        "lifecycle": as_rule("invalid-probe", _init_lifecycle),
+        "restartPolicy": by_feature("any container has a restart policy", _OWN_POLICY, one_of("Always")),
     }
 )
 
 
-def _init_container(review: ValidationContext, container: Json | None, path: Path) -> None:
-    (_SIDECAR if container and is_sidecar(container) else _INIT)(review, container, path)
+def _init_container(context: ValidationContext, container: Json | None, path: Path) -> None:
+    if container and is_sidecar(container):
+        _SIDECAR(context, container, path)
+    else:
+        _INIT(context, container, path)
 
 
-def containers_coexist(review: ValidationContext, spec: Json, path: Path) -> None:
-    """Names are unique in the pod. Host ports are too, except that init containers run alone."""
-    seen = set()
-    shared: dict[tuple[str, str, int], bool] = {}
+class _HostPort(NamedTuple):
+    protocol: str
+    address: str
+    number: int
+
+
+def names_and_ports_are_unique(context: ValidationContext, spec: Json, path: Path) -> None:
+    """Names are unique in the pod. Host ports are too, except that each init container runs alone."""
+    names = set()
+    taken: dict[_HostPort, bool] = {}
     for container, where in containers_of(spec, path):
         name = container.get("name")
-        if name and name in seen:
-            review.refuse((*where, "name"), f"two containers are named `{name}`", "rename one", "invalid-container")
-        seen.add(name)
+        if name and name in names:
+            context.refuse((*where, "name"), f"two containers are named `{name}`", "rename one", "invalid-container")
+        names.add(name)
+        if where[-2] == "initContainers":
+            taken = {}
         for index, port in enumerate(container.get("ports") or ()):
-            if index == 0 and where[-2] == "initContainers":
-                shared = {}
             if port and (port.get("hostPort") or spec.get("hostNetwork")):
-                _host_port(review, port, (*where, "ports", index), shared)
+                _host_port(context, port, (*where, "ports", index), taken)
 
 
-def _host_port(review: ValidationContext, port: Json, path: Path, taken: dict[tuple[str, str, int], bool]) -> None:
-    """`taken` tells for each port whether it was written out. On the host's network, a Pod takes the others too."""
-    written, inner = port.get("hostPort"), port.get("containerPort") or 0
-    where = (*path, "hostPort" if written else "containerPort")
-    if written and written != inner and review.spec.get("hostNetwork") and path[-4] == "containers":
-        message = f"with `hostNetwork`, `hostPort` ({written}) must equal `containerPort` ({inner})"
-        review.refuse(where, message, "remove `hostPort`", "invalid-port")
-    key = (port.get("protocol") or "TCP", port.get("hostIP") or "", written or inner)
-    if key in taken:
-        refuse = review.refuse if written and taken[key] else review.refuse_later
-        refuse(where, f"the pod takes the host's port {key[2]} twice", "choose another port", "invalid-port")
-    taken[key] = bool(written) or taken.get(key, False)
+def _host_port(context: ValidationContext, port: Json, path: Path, taken: dict[_HostPort, bool]) -> None:
+    """`taken` tells for each port whether a `hostPort` names it. With `hostNetwork`, a Pod takes the others too."""
+    host_port = port.get("hostPort")
+    container_port = port.get("containerPort") or 0
+    where = (*path, "hostPort" if host_port else "containerPort")
+    is_init = "initContainers" in path[-4:]
+    if host_port and host_port != container_port and context.spec.get("hostNetwork") and not is_init:
+        message = f"with `hostNetwork`, `hostPort` ({host_port}) must equal `containerPort` ({container_port})"
+        context.refuse(where, message, "remove `hostPort`", "invalid-port")
+    wanted = _HostPort(port.get("protocol") or "TCP", port.get("hostIP") or "", host_port or container_port)
+    if wanted in taken:
+        both_written = bool(host_port) and taken[wanted]
+        with context.later(unless=both_written):
+            message = f"the pod takes the host's port {wanted.number} twice"
+            context.refuse(where, message, "choose another port", "invalid-port")
+    taken[wanted] = bool(host_port) or taken.get(wanted, False)
 
 
-CONTAINERS = under("invalid-container", each(_REGULAR))
-INIT_CONTAINERS = under("invalid-container", each(_init_container))
+CONTAINERS = as_rule("invalid-container", each(_REGULAR))
+INIT_CONTAINERS = as_rule("invalid-container", each(_init_container))

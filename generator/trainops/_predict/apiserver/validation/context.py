@@ -1,10 +1,9 @@
-"""One look at an object: what is known of the cluster and of the pod, and the faults found so far."""
+"""The state of validating one object: what is known of the cluster and of the pod, and the faults found so far."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from trainops._documents.paths import Json, Path
 from trainops._documents.resources import Fault, Identity, Resource
@@ -12,53 +11,32 @@ from trainops._findings import Outcome
 from trainops._k8s.versions import Version
 from trainops._predict.apiserver.validation.features import NOT_YET, SINCE
 
-T = TypeVar("T")
 Find = Callable[[Identity], Resource | None]
 
-_GRAVITY = {None: 0, "stuck": 1, "rejected": 2}
-
-
-class _Surrounding(Generic[T]):
-    """Something known of a value's surroundings. To read it is an event."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __set__(self, review: ValidationContext, value: T) -> None:
-        review.__dict__[self._name] = value
-
-    def __get__(self, review: ValidationContext, owner: type) -> T:
-        review.events += 1
-        value: T = review.__dict__[self._name]
-        return value
+_OUTCOME_RANK = {None: 0, "stuck": 1, "rejected": 2}
 
 
 class ValidationContext:
     """`outcome` is what a fault means. A Job that is applied is rejected; one that a controller makes is stuck."""
 
-    holder = _Surrounding[Resource]()
-    find = _Surrounding[Find]()
-    # The pod under review, for checks of its parts.
-    is_pod = _Surrounding[bool]()  # a Pod itself, not a template
-    spec = _Surrounding[Json]()
-    labels = _Surrounding[set[str]]()
-    volumes = _Surrounding[dict[str, Json]]()
-
     def __init__(self, holder: Resource, kubernetes: Version, outcome: Outcome, find: Find | None = None) -> None:
-        self.events = 0  # a check that causes none found nothing, and would find nothing in any other pod
         self.holder = holder
         self.kubernetes = kubernetes
         self.outcome = outcome
-        self.find = find or (lambda identity: None)
-        self._faults: dict[Path, Fault] = {}
+        self.find: Find = find or (lambda identity: None)
         self.rule = "invalid-object"
-        self.is_pod, self.spec, self.labels, self.volumes = False, {}, set(), {}
+        self._faults: dict[Path, Fault] = {}
+        # The pod being validated, for the checks of its parts.
+        self.is_pod = False  # a Pod itself, not a template
+        self.spec: Json = {}
+        self.labels: set[str] = set()
+        self.volumes: dict[str, Json] = {}
 
     @property
     def faults(self) -> list[Fault]:
         return list(self._faults.values())
 
-    def has(self, feature: str) -> bool:
+    def has_feature(self, feature: str) -> bool:
         return self.kubernetes >= SINCE[feature]
 
     def refuse(self, path: Path, message: str, remedy: str, rule: str = "", on_key: bool = False) -> None:
@@ -68,7 +46,8 @@ class ValidationContext:
     def later(self, unless: bool = False) -> Iterator[None]:
         """For faults that a template may have, and that show only once a controller makes an object of it."""
         outcome = self.outcome
-        self.outcome = outcome if unless or self.is_pod else "stuck"
+        if not unless and not self.is_pod:
+            self.outcome = "stuck"
         yield
         self.outcome = outcome
 
@@ -77,15 +56,22 @@ class ValidationContext:
             self.refuse(path, message, remedy, rule)
 
     def dropped(self, path: Path, gate: str) -> None:
-        """The server takes the field at `path` out without a word."""
+        """The server silently removes the field at `path`."""
         message = f"Kubernetes {self.kubernetes} ignores `{path[-1]}` unless the feature gate `{gate}` is on"
-        default = "" if SINCE[gate] == NOT_YET else f" (it is on by default from {SINCE[gate]})"
-        remedy = f"remove it, or waive this if the cluster has the gate{default}"
+        remedy = "remove it, or waive this if the cluster has the gate"
+        if SINCE[gate] != NOT_YET:
+            remedy += f" (it is on by default from {SINCE[gate]})"
         self._add(Fault(message, remedy, self.holder, path, "disabled-feature", None, "warning", on_key=True))
 
     def _add(self, fault: Fault) -> None:
         """One place gets one fault: the first, unless a later one stops the object sooner."""
-        self.events += 1
         earlier = self._faults.setdefault(fault.path, fault)
-        if _GRAVITY[fault.outcome] > _GRAVITY[earlier.outcome]:
+        if _OUTCOME_RANK[fault.outcome] > _OUTCOME_RANK[earlier.outcome]:
             self._faults[fault.path] = fault
+
+
+def containers_of(spec: Json, path: Path = ()) -> Iterator[tuple[Json, Path]]:
+    """Containers, then init containers, in the order in which the server validates them."""
+    for field in ("containers", "initContainers"):
+        for index, container in enumerate(spec.get(field) or ()):
+            yield container or {}, (*path, field, index)

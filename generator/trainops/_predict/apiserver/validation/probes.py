@@ -8,23 +8,24 @@ from trainops._predict.apiserver.validation.combinators import (
     NOT_NEGATIVE,
     Check,
     between,
+    by_feature,
     choice,
     each,
     forbidden,
     gated,
-    needs,
     one_of,
     record,
+    requires,
     text,
 )
 from trainops._predict.apiserver.validation.context import ValidationContext
 
-_GRACE_PERIOD = 30
+_DEFAULT_GRACE_PERIOD = 30
 _HEADER = record(
     {"name": text(syntax.pattern(r"[-A-Za-z0-9]+", "must have only letters, digits and `-`"))}, required=("name",)
 )
 _ACTIONS = {
-    "exec": needs("command"),
+    "exec": requires("command"),
     "httpGet": record(
         {
             "port": syntax.port,
@@ -45,19 +46,28 @@ def _probe(success_threshold: Check, grace_period: Check) -> Check:
     return record({**_ACTIONS, **fields, **dict.fromkeys(counts, NOT_NEGATIVE)}, choice(*_ACTIONS, "grpc"))
 
 
-def _one_success(review: ValidationContext, threshold: int, path: Path) -> None:
+def _one_success(context: ValidationContext, threshold: int, path: Path) -> None:
     if threshold not in (0, 1):
-        review.refuse(path, f"`successThreshold` must be 1 in a `{path[-2]}`, and is {threshold}", "remove it")
+        context.refuse(path, f"`successThreshold` must be 1 in a `{path[-2]}`, and is {threshold}", "remove it")
 
 
-def _sleep(review: ValidationContext, action: Json, path: Path) -> None:
-    grace = review.spec.get("terminationGracePeriodSeconds")
-    grace = _GRACE_PERIOD if grace is None else 1 if grace < 0 and review.is_pod else grace
-    seconds, where = action.get("seconds") or 0, (*path, "seconds")
-    between(0 if review.has("PodLifecycleSleepActionAllowZero") else 1)(review, seconds, where)
+def _grace_period(context: ValidationContext) -> int:
+    seconds: int | None = context.spec.get("terminationGracePeriodSeconds")
+    if seconds is None:
+        return _DEFAULT_GRACE_PERIOD
+    if seconds < 0 and context.is_pod:
+        return 1  # the server corrects a Pod, but not a template
+    return seconds
+
+
+def _sleep(context: ValidationContext, action: Json, path: Path) -> None:
+    seconds = action.get("seconds") or 0
+    where = (*path, "seconds")
+    by_feature("PodLifecycleSleepActionAllowZero", between(0), between(1))(context, seconds, where)
+    grace = _grace_period(context)
     if seconds > grace:
         message = f"the hook sleeps {seconds} seconds, and the pod's grace period is {grace}"
-        review.refuse(where, message, "sleep less, or raise `terminationGracePeriodSeconds`")
+        context.refuse(where, message, "sleep less, or raise `terminationGracePeriodSeconds`")
 
 
 _HANDLER = record(

@@ -8,10 +8,10 @@ from trainops._predict.apiserver.validation.combinators import (
     Check,
     between,
     choice,
-    lacks,
-    needs,
     one_of,
     record,
+    refuse_missing,
+    requires,
     text,
 )
 from trainops._predict.apiserver.validation.context import ValidationContext
@@ -28,34 +28,36 @@ _ENDPOINT = r"(?:\[[^\[\],]*\]|[^:\[\],]*):[^:\[\],]*"
 _REGISTRY = text(syntax.pattern(rf"{_ENDPOINT}(?:,{_ENDPOINT})*", "must be `host:port` pairs with commas between"))
 
 
-def _iscsi(review: ValidationContext, source: Json, path: Path) -> None:
+def _iscsi(context: ValidationContext, source: Json, path: Path) -> None:
     if (source.get("chapAuthDiscovery") or source.get("chapAuthSession")) and source.get("secretRef") is None:
-        lacks(review, path, "secretRef", ", which CHAP needs")
-    name = dig(review.spec, "volumes", path[-2], "name") or ""
+        refuse_missing(context, path, "secretRef", ", which CHAP needs")
+    name = dig(context.spec, "volumes", path[-2], "name") or ""
     if source.get("initiatorName") is not None and len(f"{name}:{source.get('targetPortal') or ''}") > 64:
         message = "with `initiatorName`, the volume's name and `targetPortal` may have 63 characters together"
-        review.refuse((*path, "targetPortal"), message, "shorten the volume's name")
+        context.refuse((*path, "targetPortal"), message, "shorten the volume's name")
 
 
-def _fibre_channel(review: ValidationContext, source: Json, path: Path) -> None:
+def _fibre_channel(context: ValidationContext, source: Json, path: Path) -> None:
     if source.get("targetWWNs"):
-        record({"lun": _BYTE}, required=("lun",))(review, source, path)
+        record({"lun": _BYTE}, required=("lun",))(context, source, path)
 
 
-def _driver_options(review: ValidationContext, options: Json, path: Path) -> None:
+def _driver_options(context: ValidationContext, options: Json, path: Path) -> None:
     for key in options:
-        if f".{key.partition('/')[0].lower()}".endswith((".kubernetes.io", ".k8s.io")):
-            review.refuse((*path, key), f"the option `{key}` is kept for Kubernetes", "rename it", on_key=True)
+        domain, _, _ = key.lower().partition("/")
+        if f".{domain}".endswith((".kubernetes.io", ".k8s.io")):
+            context.refuse((*path, key), f"the option `{key}` is kept for Kubernetes", "rename it", on_key=True)
 
 
-def _azure_address(review: ValidationContext, source: Json, path: Path) -> None:
-    start = "/subscriptions/" if source.get("kind") == "Managed" else "https://"
-    if not (source.get("diskURI") or start).startswith(start):
-        message = f"`diskURI` must start with `{start}` for this `kind` of disk"
-        review.refuse((*path, "diskURI"), message, "correct it, or change `kind`")
+def _azure_address(context: ValidationContext, source: Json, path: Path) -> None:
+    address = source.get("diskURI")
+    prefix = "/subscriptions/" if source.get("kind") == "Managed" else "https://"
+    if address and not address.startswith(prefix):
+        message = f"`diskURI` must start with `{prefix}` for this `kind` of disk"
+        context.refuse((*path, "diskURI"), message, "correct it, or change `kind`")
 
 
-_DRIVERS: dict[str | int, Check] = {
+IN_TREE_DRIVERS: dict[str, Check] = {
     "awsElasticBlockStore": record({"partition": _BYTE}, required=("volumeID",)),
     "azureDisk": record(
         {"cachingMode": one_of("None", "ReadOnly", "ReadWrite"), "kind": one_of("Shared", "Dedicated", "Managed")},
@@ -63,9 +65,9 @@ _DRIVERS: dict[str | int, Check] = {
         required=("diskName", "diskURI"),
         even_empty=("cachingMode", "kind"),
     ),
-    "azureFile": needs("secretName", "shareName"),
-    "cephfs": needs("monitors"),
-    "cinder": record({"secretRef": needs("name")}, required=("volumeID",)),
+    "azureFile": requires("secretName", "shareName"),
+    "cephfs": requires("monitors"),
+    "cinder": record({"secretRef": requires("name")}, required=("volumeID",)),
     "fc": record({}, choice("targetWWNs", "wwids"), _fibre_channel),
     "flexVolume": record({"options": _driver_options}, required=("driver",)),
     "flocker": record(
@@ -73,33 +75,29 @@ _DRIVERS: dict[str | int, Check] = {
     ),
     "gcePersistentDisk": record({"partition": _BYTE}, required=("pdName",)),
     "gitRepo": record({"directory": syntax.RELATIVE_PATH}, required=("repository",)),
-    "glusterfs": needs("endpoints", "path"),
+    "glusterfs": requires("endpoints", "path"),
     "iscsi": record(
         {"iqn": _ISCSI_NAME, "initiatorName": _ISCSI_NAME, "lun": _BYTE},
         _iscsi,
         required=("targetPortal", "iqn"),
         even_empty=("initiatorName",),
     ),
-    "photonPersistentDisk": needs("pdID"),
-    "portworxVolume": needs("volumeID"),
+    "photonPersistentDisk": requires("pdID"),
+    "portworxVolume": requires("volumeID"),
     "quobyte": record({"registry": _REGISTRY, "tenant": text(syntax.at_most(64))}, required=("registry", "volume")),
-    "rbd": needs("monitors", "image"),
-    "scaleIO": needs("gateway", "system", "volumeName"),
+    "rbd": requires("monitors", "image"),
+    "scaleIO": requires("gateway", "system", "volumeName"),
     "storageos": record(
-        {"volumeName": syntax.LABEL, "volumeNamespace": syntax.LABEL, "secretRef": needs("name")},
+        {"volumeName": syntax.LABEL, "volumeNamespace": syntax.LABEL, "secretRef": requires("name")},
         required=("volumeName",),
     ),
-    "vsphereVolume": needs("volumePath"),
+    "vsphereVolume": requires("volumePath"),
 }
 
 
-def in_tree(review: ValidationContext, source: Json, path: Path) -> None:
-    _DRIVERS[path[-1]](review, source, path)
-
-
-def _has_a_file(review: ValidationContext, source: Json, path: Path) -> None:
+def _has_a_file(context: ValidationContext, source: Json, path: Path) -> None:
     if not any(source.get(key) for key in _CERTIFICATE_FILES):
-        lacks(review, path, "credentialBundlePath", ", nor a `keyPath` or `certificateChainPath`")
+        refuse_missing(context, path, "credentialBundlePath", ", nor a `keyPath` or `certificateChainPath`")
 
 
 _SIGNER = text(syntax.pattern(r"[^/.]+(?:\.[^/.]+)+/[^/]+", "must be a domain and a name, such as `example.com/ca`"))

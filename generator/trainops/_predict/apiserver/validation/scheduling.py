@@ -7,12 +7,12 @@ from trainops._predict.apiserver.validation import syntax
 from trainops._predict.apiserver.validation.combinators import (
     Check,
     between,
-    depending,
+    by_feature,
     each,
     gated,
-    lacks,
     one_of,
     record,
+    refuse_missing,
 )
 from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.labels import SELECTOR, values_fit_operator
@@ -23,9 +23,10 @@ _WEIGHT = between(1, 100)
 
 
 def _single_value(*operators: str) -> Check:
-    def check(review: ValidationContext, requirement: Json, path: Path) -> None:
-        if (operator := requirement.get("operator")) in operators and len(list_at(requirement, "values")) != 1:
-            review.refuse((*path, "values"), f"`{operator}` takes exactly one value here", "give one")
+    def check(context: ValidationContext, requirement: Json, path: Path) -> None:
+        operator = requirement.get("operator")
+        if operator in operators and len(list_at(requirement, "values")) != 1:
+            context.refuse((*path, "values"), f"`{operator}` takes exactly one value here", "give one")
 
     return check
 
@@ -46,56 +47,66 @@ def _node_term(values: dict[str, Check]) -> Check:
     return record({"matchExpressions": each(by_label), "matchFields": each(by_field)})
 
 
-def _label_keys(review: ValidationContext, term: Json, path: Path, fields: tuple[str, ...], merged: bool) -> None:
-    """If `merged`, the server adds each key that the Pod has a label for to the selector, and then looks for twins."""
-    selector = term.get("labelSelector")
-    if selector is None:
-        if field := next((field for field in fields if term.get(field)), None):
-            lacks(review, path, "labelSelector", f", which `{field}` needs")
+def _label_keys(context: ValidationContext, term: Json, path: Path, fields: tuple[str, ...], merged: bool) -> None:
+    if term.get("labelSelector") is not None:
+        _match_label_keys(context, term, path, merged)
         return
-    selected = [
-        *map_at(selector, "matchLabels"),
-        *(map_at(item).get("key") for item in list_at(selector, "matchExpressions")),
-    ]
-    matched = list_at(term, "matchLabelKeys")
-    for index, key in enumerate(matched):
-        where, remedy = (*path, "matchLabelKeys", index), "remove it from one of them"
-        message = f"`{key}` is in both `matchLabelKeys` and `labelSelector`"
-        if key in list_at(term, "mismatchLabelKeys"):
-            review.refuse(where, f"`{key}` is in both `matchLabelKeys` and `mismatchLabelKeys`", remedy)
-        elif selected.count(key) > (1 if merged else 0):
-            review.refuse(where, message, remedy)
-        elif merged and key in review.labels and key in selected:
-            review.refuse_later(where, message, remedy)
-        elif merged and key in review.labels and key in matched[:index]:
-            review.refuse_later(where, f"`{key}` is in `matchLabelKeys` twice", "remove one")
+    given = [field for field in fields if term.get(field)]
+    if given:
+        refuse_missing(context, path, "labelSelector", f", which `{given[0]}` needs")
 
 
-def _affinity_keys(review: ValidationContext, term: Json, path: Path) -> None:
-    if review.has("MatchLabelKeysInPodAffinity"):
-        _label_keys(review, term, path, ("matchLabelKeys", "mismatchLabelKeys"), merged=True)
+def _affinity_keys(context: ValidationContext, term: Json, path: Path) -> None:
+    if context.has_feature("MatchLabelKeysInPodAffinity"):
+        _label_keys(context, term, path, ("matchLabelKeys", "mismatchLabelKeys"), merged=True)
 
 
-def _spread(review: ValidationContext, constraint: Json, path: Path) -> None:
-    merged = review.has("MatchLabelKeysInPodTopologySpreadSelectorMerge")
-    _label_keys(review, constraint, path, ("matchLabelKeys",), merged)
+def _spread(context: ValidationContext, constraint: Json, path: Path) -> None:
+    merged = context.has_feature("MatchLabelKeysInPodTopologySpreadSelectorMerge")
+    _label_keys(context, constraint, path, ("matchLabelKeys",), merged)
     if constraint.get("minDomains") is not None and constraint.get("whenUnsatisfiable") == "ScheduleAnyway":
         message = "`minDomains` needs `whenUnsatisfiable: DoNotSchedule`"
-        review.refuse((*path, "minDomains"), message, "remove it, or change `whenUnsatisfiable`")
+        context.refuse((*path, "minDomains"), message, "remove it, or change `whenUnsatisfiable`")
 
 
-def _spreads_differ(review: ValidationContext, constraints: list[Json | None], path: Path) -> None:
-    keys = [(item.get("topologyKey"), item.get("whenUnsatisfiable")) for item in map(map_at, constraints)]
+def _match_label_keys(context: ValidationContext, term: Json, path: Path, merged: bool) -> None:
+    """If `merged`, the server adds each key that the Pod has a label for to the selector, then looks for repeats."""
+    selected: list[str | None] = list(map_at(term, "labelSelector", "matchLabels"))
+    selected += [map_at(item).get("key") for item in list_at(term, "labelSelector", "matchExpressions")]
+    allowed_in_selector = 1 if merged else 0
+    keys = list_at(term, "matchLabelKeys")
+    remedy = "remove it from one of them"
     for index, key in enumerate(keys):
-        if key in keys[:index]:
-            message = f"two constraints spread over `{key[0]}` with `{key[1]}`"
-            review.refuse((*path, index, "topologyKey"), message, "remove one")
+        where = (*path, "matchLabelKeys", index)
+        is_added = merged and key in context.labels
+        in_both = f"`{key}` is in both `matchLabelKeys` and `labelSelector`"
+        if key in list_at(term, "mismatchLabelKeys"):
+            context.refuse(where, f"`{key}` is in both `matchLabelKeys` and `mismatchLabelKeys`", remedy)
+        elif selected.count(key) > allowed_in_selector:
+            context.refuse(where, in_both, remedy)
+        elif is_added and key in selected:
+            context.refuse_later(where, in_both, remedy)
+        elif is_added and key in keys[:index]:
+            context.refuse_later(where, f"`{key}` is in `matchLabelKeys` twice", "remove one")
 
 
-_HARD_TERM = _node_term({"values": depending("node affinity values are label values", each(syntax.LABEL_VALUE))})
+def _spreads_differ(context: ValidationContext, constraints: list[Json | None], path: Path) -> None:
+    seen = set()
+    for index, constraint in enumerate(constraints):
+        key = map_at(constraint).get("topologyKey")
+        action = map_at(constraint).get("whenUnsatisfiable")
+        if (key, action) in seen:
+            message = f"two constraints spread over `{key}` with `{action}`"
+            context.refuse((*path, index, "topologyKey"), message, "remove one")
+        seen.add((key, action))
+
+
+_REQUIRED_NODE_TERM = _node_term(
+    {"values": by_feature("node affinity values are label values", each(syntax.LABEL_VALUE))}
+)
 _NODE_AFFINITY = record(
     {
-        _REQUIRED: record({"nodeSelectorTerms": each(_HARD_TERM)}, required=("nodeSelectorTerms",)),
+        _REQUIRED: record({"nodeSelectorTerms": each(_REQUIRED_NODE_TERM)}, required=("nodeSelectorTerms",)),
         _PREFERRED: each(record({"weight": _WEIGHT, "preference": _node_term({})}, required=("weight",))),
     }
 )

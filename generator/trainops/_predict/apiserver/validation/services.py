@@ -3,93 +3,120 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._k8s import names
 from trainops._predict.apiserver.validation import labels, syntax
 from trainops._predict.apiserver.validation.combinators import (
     between,
-    depending,
+    by_feature,
     each,
     gated,
     is_given,
-    lacks,
     one_of,
     record,
+    refuse_missing,
     text,
     unique,
 )
 from trainops._predict.apiserver.validation.containers import PROTOCOL
 from trainops._predict.apiserver.validation.context import ValidationContext
 
-_FOR_BALANCERS = ("loadBalancerSourceRanges", "allocateLoadBalancerNodePorts", "loadBalancerClass")
+_CLUSTER_IP_FIELDS = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
+_LOAD_BALANCER_FIELDS = ("loadBalancerSourceRanges", "allocateLoadBalancerNodePorts", "loadBalancerClass")
 
 
-def _target_port(review: ValidationContext, port: int | str, path: Path) -> None:
+def _target_port(context: ValidationContext, port: int | str, path: Path) -> None:
     if port != 0:
-        syntax.port(review, port, path)
+        syntax.port(context, port, path)
 
 
-def _ports_differ(review: ValidationContext, ports: list[Json | None], path: Path) -> None:
+def _ports_differ(context: ValidationContext, ports: list[Json | None], path: Path) -> None:
     seen = set()
     for index, port in enumerate(map(map_at, ports)):
         if len(ports) > 1 and not port.get("name"):
-            lacks(review, (*path, index), "name", ", which each of several ports needs")
+            refuse_missing(context, (*path, index), "name", ", which each of several ports needs")
         for key in ("port", "nodePort"):
             identity = (key, port.get(key), port.get("protocol") or "TCP")
             if port.get(key) and identity in seen:
-                review.refuse((*path, index, key), f"two ports have the `{key}` {port[key]}", "change or remove one")
+                context.refuse((*path, index, key), f"two ports have the `{key}` {port[key]}", "change or remove one")
             seen.add(identity)
 
 
-def _cluster_ip(review: ValidationContext, address: str, path: Path) -> None:
+def _cluster_ip(context: ValidationContext, address: str, path: Path) -> None:
     if address != "None":
-        syntax.IP(review, address, path)
+        syntax.IP(context, address, path)
 
 
 def _external_ip_problem(value: str) -> str | None:
-    if problem := syntax.ip_problem(value := syntax.without_padding(value)):
+    value = syntax.without_padding(value)
+    if problem := syntax.ip_problem(value):
         return problem
     address = ipaddress.ip_address(value)
-    is_local = address.is_unspecified or address.is_loopback or address.is_link_local
-    return "must be reachable from outside" if is_local or value.startswith(("224.0.0.", "ff02:")) else None
+    is_local_multicast = value.startswith(("224.0.0.", "ff02:"))
+    if address.is_unspecified or address.is_loopback or address.is_link_local or is_local_multicast:
+        return "must be reachable from outside"
+    return None
 
 
 def _range_problem(value: str) -> str | None:
     address, _, bits = value.strip().partition("/")
-    fits = bits.isascii() and bits.isdigit() and len(bits) < 9 and int(bits) <= (128 if ":" in address else 32)
-    return None if fits and not syntax.ip_problem(syntax.without_padding(address)) else "must be like `10.0.0.0/8`"
+    most_bits = 128 if ":" in address else 32
+    has_valid_bits = re.fullmatch(r"[0-9]{1,8}", bits) and int(bits) <= most_bits
+    if not has_valid_bits or syntax.ip_problem(syntax.without_padding(address)):
+        return "must be like `10.0.0.0/8`"
+    return None
 
 
-def _fits_type(review: ValidationContext, spec: Json, path: Path) -> None:
-    kind = spec.get("type") or "ClusterIP"
-    headless = "None" in (spec.get("clusterIP"), dig(spec, "clusterIPs", 0))
-    foreign: list[Path] = [] if kind == "LoadBalancer" else [(key,) for key in _FOR_BALANCERS]
-    if kind == "ExternalName":
-        foreign += [("clusterIP",), ("clusterIPs",), ("ipFamilies",), ("ipFamilyPolicy",)]
-        host = text(lambda name: names.dns_subdomain_problem(name.removesuffix(".")), "write a host name")
-        host(review, spec.get("externalName"), (*path, "externalName"))
-    elif not headless and not spec.get("ports"):
-        lacks(review, path, "ports", ", which only a headless Service may lack")
-    if kind in ("NodePort", "LoadBalancer"):
-        foreign += [("clusterIP",)] if headless else []
-    elif kind == "ExternalName" or not spec.get("externalIPs"):
-        foreign.append(("externalTrafficPolicy",))
-    if kind == "ClusterIP":
-        foreign += [
-            ("ports", index, "nodePort") for index, port in enumerate(list_at(spec, "ports")) if dig(port, "nodePort")
-        ]
-    if spec.get("healthCheckNodePort") and (kind, spec.get("externalTrafficPolicy")) != ("LoadBalancer", "Local"):
+def _external_name_problem(name: str) -> str | None:
+    return names.dns_subdomain_problem(name.removesuffix("."))
+
+
+def _is_headless(spec: Json) -> bool:
+    return "None" in (spec.get("clusterIP"), dig(spec, "clusterIPs", 0))
+
+
+def _fits_type(context: ValidationContext, spec: Json, path: Path) -> None:
+    service_type = spec.get("type") or "ClusterIP"
+    if service_type == "ExternalName":
+        text(_external_name_problem, "write a host name")(context, spec.get("externalName"), (*path, "externalName"))
+    elif not _is_headless(spec) and not spec.get("ports"):
+        refuse_missing(context, path, "ports", ", which only a headless Service may lack")
+    has_health_check = service_type == "LoadBalancer" and spec.get("externalTrafficPolicy") == "Local"
+    if spec.get("healthCheckNodePort") and not has_health_check:
         message = "`healthCheckNodePort` needs `type: LoadBalancer` and `externalTrafficPolicy: Local`"
-        review.refuse((*path, "healthCheckNodePort"), message, "remove it")
-    for field in foreign:
-        if is_given(dig(spec, *field)) or (dig(spec, *field) == "" and field[-1] in _EVEN_EMPTY):
-            review.refuse(
-                (*path, *field), f"this `{field[-1]}` cannot go with `type: {kind}`", "remove it, or change `type`"
-            )
-    seconds = ("sessionAffinityConfig", "clientIP", "timeoutSeconds")
-    if spec.get("sessionAffinity") == "ClientIP" and dig(spec, *seconds) is not None:
-        between(1, 24 * 3600)(review, dig(spec, *seconds), (*path, *seconds))
+        context.refuse((*path, "healthCheckNodePort"), message, "remove it")
+    for field in _fields_of_other_types(spec, service_type):
+        value = dig(spec, *field)
+        if is_given(value) or (value == "" and field[-1] in _EVEN_EMPTY):
+            message = f"this `{field[-1]}` cannot go with `type: {service_type}`"
+            context.refuse((*path, *field), message, "remove it, or change `type`")
+
+
+def _fields_of_other_types(spec: Json, service_type: str) -> list[Path]:
+    fields: list[Path] = []
+    if service_type != "LoadBalancer":
+        fields += [(key,) for key in _LOAD_BALANCER_FIELDS]
+    if service_type == "ExternalName":
+        fields += [(key,) for key in _CLUSTER_IP_FIELDS]
+    if service_type in ("NodePort", "LoadBalancer"):
+        if _is_headless(spec):
+            fields.append(("clusterIP",))
+    elif service_type == "ExternalName" or not spec.get("externalIPs"):
+        fields.append(("externalTrafficPolicy",))
+    if service_type == "ClusterIP":
+        for index, port in enumerate(list_at(spec, "ports")):
+            if dig(port, "nodePort"):
+                fields.append(("ports", index, "nodePort"))
+    return fields
+
+
+def _affinity_timeout(context: ValidationContext, spec: Json, path: Path) -> None:
+    field = ("sessionAffinityConfig", "clientIP", "timeoutSeconds")
+    seconds = dig(spec, *field)
+    if spec.get("sessionAffinity") == "ClientIP" and seconds is not None:
+        between(1, 24 * 3600)(context, seconds, (*path, *field))
 
 
 _PORT = record(
@@ -105,7 +132,7 @@ _PORT = record(
     even_empty=("appProtocol",),
 )
 _TRAFFIC = one_of("Cluster", "Local")
-_DISTRIBUTION = depending(
+_DISTRIBUTION = by_feature(
     "PreferSameTrafficDistribution", one_of("PreferClose", "PreferSameZone", "PreferSameNode"), one_of("PreferClose")
 )
 _EVEN_EMPTY = ("ipFamilyPolicy", "internalTrafficPolicy", "loadBalancerClass", "trafficDistribution")
@@ -128,9 +155,10 @@ _SPEC = record(
         "trafficDistribution": gated("ServiceTrafficDistribution", _DISTRIBUTION),
     },
     _fits_type,
+    _affinity_timeout,
     even_empty=_EVEN_EMPTY,
 )
 
 
-def service(review: ValidationContext, body: Json, path: Path) -> None:
-    _SPEC(review, body.get("spec"), ("spec",))
+def validate_service(context: ValidationContext, body: Json, path: Path) -> None:
+    _SPEC(context, body.get("spec"), ("spec",))

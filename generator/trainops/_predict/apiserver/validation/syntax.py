@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from trainops._documents.paths import Path
 from trainops._k8s import names
-from trainops._predict.apiserver.validation.combinators import Syntax, between, depending, text
+from trainops._predict.apiserver.validation.combinators import Syntax, between, by_feature, text
 from trainops._predict.apiserver.validation.context import ValidationContext
 
 
@@ -18,14 +18,18 @@ def pattern(expression: str, problem: str) -> Syntax:
 def at_most(length: int, then: Syntax | None = None) -> Syntax:
     def problem(value: str) -> str | None:
         size = len(value.encode(errors="replace"))
-        return f"may have {length} characters, and has {size}" if size > length else then(value) if then else None
+        if size > length:
+            return f"may have {length} characters, and has {size}"
+        return then(value) if then else None
 
     return problem
 
 
 def name_prefix_problem(value: str) -> str | None:
     """Some references are checked as if a suffix were still to come, and so may end in a dash."""
-    return names.dns_subdomain_problem(value[:-2] + "a" if len(value) > 1 and value.endswith("-") else value)
+    if len(value) > 1 and value.endswith("-"):
+        value = value[:-2] + "a"
+    return names.dns_subdomain_problem(value)
 
 
 @lru_cache(maxsize=256)
@@ -40,16 +44,23 @@ def port_name_problem(value: str) -> str | None:
 
 
 def backstep_problem(value: str) -> str | None:
-    return "cannot have `..` in it" if ".." in value.split("/") else None
+    if ".." in value.split("/"):
+        return "cannot have `..` in it"
+    return None
 
 
 def relative_path_problem(value: str) -> str | None:
-    return "must be a relative path" if value.startswith("/") else backstep_problem(value)
+    if value.startswith("/"):
+        return "must be a relative path"
+    return backstep_problem(value)
 
 
 def file_path_problem(value: str) -> str | None:
-    """The kubelet keeps names that start with two dots for itself."""
-    return relative_path_problem(value) or ("cannot start with `..`" if value.startswith("..") else None)
+    if problem := relative_path_problem(value):
+        return problem
+    if value.startswith(".."):  # the kubelet keeps such names for itself
+        return "cannot start with `..`"
+    return None
 
 
 @lru_cache(maxsize=1024)
@@ -59,7 +70,9 @@ def data_key_problem(value: str) -> str | None:
         return f"may have 253 characters, and has {len(value)}"
     if value == "." or value.startswith(".."):
         return "cannot be `.` or start with `..`"
-    return None if re.fullmatch(r"[-._a-zA-Z0-9]+", value) else "must have only letters, digits, `-`, `_` and `.`"
+    if not re.fullmatch(r"[-._a-zA-Z0-9]+", value):
+        return "must have only letters, digits, `-`, `_` and `.`"
+    return None
 
 
 def domain_path_problem(value: str) -> str | None:
@@ -94,10 +107,13 @@ LABEL_VALUE = text(names.label_value_problem)
 DATA_KEY = text(data_key_problem)
 RELATIVE_PATH = text(relative_path_problem, "write a path inside the volume, such as `data/train`")
 FILE_PATH = text(file_path_problem, "write a path inside the volume, such as `config/train.yaml`")
-IP = depending("StrictIPCIDRValidation", text(ip_problem), text(lambda value: ip_problem(without_padding(value))))
+IP = by_feature("StrictIPCIDRValidation", text(ip_problem), text(lambda value: ip_problem(without_padding(value))))
 PORT_NUMBER = between(1, 65535)
 PORT_NAME = text(port_name_problem, "write a number without quotes, or a short name such as `metrics`")
 
 
-def port(review: ValidationContext, value: int | str, path: Path) -> None:
-    (PORT_NAME if isinstance(value, str) else PORT_NUMBER)(review, value, path)
+def port(context: ValidationContext, value: int | str, path: Path) -> None:
+    if isinstance(value, str):
+        PORT_NAME(context, value, path)
+    else:
+        PORT_NUMBER(context, value, path)

@@ -9,8 +9,10 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spe
 from trainops._documents.resources import Resource
 from trainops._k8s.images import parse_image
 from trainops._predict.apiserver.validation.context import ValidationContext
-from trainops._predict.apiserver.validation.jobs import completions, parallelism
-from trainops._predict.apiserver.validation.resources import amount
+from trainops._predict.apiserver.validation.data import secret_values
+from trainops._predict.apiserver.validation.job_size import completions, parallelism
+from trainops._predict.apiserver.validation.labels import nulls_as_empty
+from trainops._predict.apiserver.validation.resources import amount, amounts
 
 # Writing one of these out, or taking it away, changes nothing.
 _DEFAULTS = {
@@ -48,12 +50,16 @@ _DEFAULTS = {
 }
 _TEXT_MAPS = ("labels", "annotations", "nodeSelector", "matchLabels", "data", "binaryData", "volumeAttributes")
 _AMOUNT_MAPS = ("limits", "requests", "overhead")
-_NODE_TERMS = (
-    "spec",
-    "affinity",
-    "nodeAffinity",
-    "requiredDuringSchedulingIgnoredDuringExecution",
-    "nodeSelectorTerms",
+_NODE_AFFINITY = ("spec", "affinity", "nodeAffinity")
+_NODE_TERMS = (*_NODE_AFFINITY, "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_JOB_POD = ("spec", "template", "spec")
+_MUTABLE_WHILE_SUSPENDED = (
+    (*_JOB_POD, "nodeSelector"),
+    (*_JOB_POD, "tolerations"),
+    (*_JOB_POD, "schedulingGates"),
+    ("spec", "template", "metadata", "labels"),
+    ("spec", "template", "metadata", "annotations"),
+    (*_JOB_POD, "affinity", "nodeAffinity"),
 )
 _CONTAINER_LISTS = ("containers", "initContainers")
 
@@ -65,43 +71,56 @@ def _is_replaced(resource: Resource) -> bool:
     return forced or "argocd.argoproj.io/hook" in annotations or "helm.sh/hook" in annotations
 
 
-def _keep(review: ValidationContext, new: Json, old: Json, paths: Iterable[Path], why: str = "") -> None:
-    """Refuse a change at any of `paths`."""
-    kind = review.holder.kind
+def _refuse_changes(context: ValidationContext, new: Json, old: Json, paths: Iterable[Path], when: str = "") -> None:
+    kind = context.holder.kind
+    when = when or f"once the {kind} exists"
     for path in paths:
-        below = _difference(_stored(dig(new, *path), path[-1]), _stored(dig(old, *path), path[-1]))
-        if below is not None:
-            message = f"`{spell(path)}` cannot change {why or f'once the {kind} exists'}"
-            if field := next((step for step in reversed(below) if isinstance(step, str)), None):
-                message += f", and `{field}` in it does"
-            remedy = f"undo the edit, or give the {kind} a new name"
-            review.refuse((*path, *below), message, remedy, "immutable-field")
+        new_value = _comparable(dig(new, *path), path[-1])
+        old_value = _comparable(dig(old, *path), path[-1])
+        below = _first_difference(new_value, old_value)
+        if below is None:
+            continue
+        message = f"`{spell(path)}` cannot change {when}"
+        fields = [step for step in below if isinstance(step, str)]
+        if fields and fields[-1]:
+            message += f", and `{fields[-1]}` in it does"
+        context.refuse((*path, *below), message, f"undo the edit, or give the {kind} a new name", "immutable-field")
 
 
-def _stored(value: Any, key: str | int) -> Any:
-    """`value` without defaults and empty fields, or None if nothing is left."""
+def _comparable(value: Any, key: str | int) -> Any:
+    """The `value` of the field `key` without defaults and empty fields, or None if nothing is left."""
     if isinstance(value, list):
-        value = [_stored(item, index) for index, item in enumerate(value)] or None
-    elif isinstance(value, dict) and key in _TEXT_MAPS:
-        value = {name: item or "" for name, item in value.items()} or None
-    elif isinstance(value, dict) and key in _AMOUNT_MAPS:
-        value = {name: amount(item) for name, item in value.items()} or None
+        value = [_comparable(item, index) for index, item in enumerate(value)] or None
     elif isinstance(value, dict):
-        implied = ("imagePullPolicy",) if value.get("imagePullPolicy") == _pull_policy(value.get("image")) else ()
-        fields = ((name, _stored(item, name)) for name, item in without(value, *implied).items())
-        value = {name: item for name, item in fields if item is not None}
+        value = _comparable_map(value, key)
     elif key in ("sizeLimit", "divisor") and value is not None:
         value = amount(value)
-    is_default = isinstance(key, str) and value in ("", _DEFAULTS.get(key))
-    return None if is_default else value
+    if isinstance(key, str) and value in ("", _DEFAULTS.get(key)):
+        return None
+    return value
 
 
-def _pull_policy(image: Any) -> str:
-    _, tag, digest = parse_image(image if isinstance(image, str) else "")
-    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
+def _comparable_map(value: Json, key: str | int) -> Json | None:
+    if key in _TEXT_MAPS:
+        return nulls_as_empty(value) or None
+    if key in _AMOUNT_MAPS:
+        return amounts(value) or None
+    if value.get("imagePullPolicy") == _default_pull_policy(value.get("image")):
+        value = without(value, "imagePullPolicy")
+    fields = {name: _comparable(item, name) for name, item in value.items()}
+    return {name: item for name, item in fields.items() if item is not None}
 
 
-def _difference(new: Any, old: Any) -> Path | None:
+def _default_pull_policy(image: Any) -> str:
+    if not isinstance(image, str):
+        return "Always"
+    _, tag, digest = parse_image(image)
+    if tag == "latest" or not (tag or digest):
+        return "Always"
+    return "IfNotPresent"
+
+
+def _first_difference(new: Any, old: Any) -> Path | None:
     if new == old:
         return None
     steps: Iterable[Any] = ()
@@ -110,12 +129,13 @@ def _difference(new: Any, old: Any) -> Path | None:
     elif isinstance(new, list) and isinstance(old, list):
         steps = range(len(new))
     for step in steps:
-        if (below := _difference(dig(new, step), dig(old, step))) is not None:
+        below = _first_difference(dig(new, step), dig(old, step))
+        if below is not None:
             return (step, *below)
     return ()
 
 
-def _granted(new: Json, old: Json, paths: Iterable[Path]) -> Json:
+def _with_allowed_changes(new: Json, old: Json, paths: Iterable[Path]) -> Json:
     """`old` with the changes at `paths` made, so that only the others are left to find."""
     for path in paths:
         if dig(new, *path) != dig(old, *path):
@@ -123,126 +143,156 @@ def _granted(new: Json, old: Json, paths: Iterable[Path]) -> Json:
     return old
 
 
-def _in_containers(new: Json, old: Json, spec: Path, field: str) -> list[Path]:
-    shared = {key: min(len(list_at(body, *spec, key)) for body in (new, old)) for key in _CONTAINER_LISTS}
-    return [(*spec, key, index, field) for key, count in shared.items() for index in range(count)]
+def _container_fields(new: Json, old: Json, pod_spec: Path, field: str) -> list[Path]:
+    """The path of `field` in each container that both versions have."""
+    paths: list[Path] = []
+    for key in _CONTAINER_LISTS:
+        count = min(len(list_at(new, *pod_spec, key)), len(list_at(old, *pod_spec, key)))
+        paths += [(*pod_spec, key, index, field) for index in range(count)]
+    return paths
 
 
-def _job(review: ValidationContext, new: Json, old: Json) -> None:
-    spec, before, pod = map_at(new, "spec"), map_at(old, "spec"), ("spec", "template", "spec")
-    if before.get("suspend"):
-        placing = [(*pod, key) for key in ("nodeSelector", "tolerations", "schedulingGates")]
-        metadata = [("spec", "template", "metadata", key) for key in ("labels", "annotations")]
-        old = _granted(new, old, [*placing, *metadata, (*pod, "affinity", "nodeAffinity")])
-        if review.has("MutablePodResourcesForSuspendedJobs"):
-            old = _granted(new, old, _in_containers(new, old, pod, "resources"))
-    fixed = ["template", "selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex"]
-    fixed += [
-        key for key, gate in (("managedBy", "JobManagedBy"), ("successPolicy", "JobSuccessPolicy")) if review.has(gate)
-    ]
-    _keep(review, new, old, [("spec", key) for key in fixed])
+def _job(context: ValidationContext, new: Json, old: Json) -> None:
+    if dig(old, "spec", "suspend"):
+        old = _with_allowed_changes(new, old, _MUTABLE_WHILE_SUSPENDED)
+        if context.has_feature("MutablePodResourcesForSuspendedJobs"):
+            old = _with_allowed_changes(new, old, _container_fields(new, old, _JOB_POD, "resources"))
+    immutable = ["template", "selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex"]
+    if context.has_feature("JobManagedBy"):
+        immutable.append("managedBy")
+    if context.has_feature("JobSuccessPolicy"):
+        immutable.append("successPolicy")
+    _refuse_changes(context, new, old, [("spec", key) for key in immutable])
+    _job_completions(context, new, old)
+
+
+def _job_completions(context: ValidationContext, new: Json, old: Json) -> None:
+    spec = map_at(new, "spec")
+    stored = completions(map_at(old, "spec"))  # the server keeps the number that it once filled in
     is_elastic = spec.get("completionMode") == "Indexed" and completions(spec) == parallelism(spec)
-    # The server keeps the `completions` that it once filled in.
-    if spec.get("completions") not in (None, completions(before)) and not is_elastic:
-        why = "unless the Job is `Indexed` and `parallelism` changes to the same number"
-        _keep(review, new, put(old, ("spec", "completions"), completions(before)), [("spec", "completions")], why)
+    if spec.get("completions") not in (None, stored) and not is_elastic:
+        path = ("spec", "completions")
+        when = "unless the Job is `Indexed` and `parallelism` changes to the same number"
+        _refuse_changes(context, new, put(old, path, stored), [path], when)
 
 
-def _pod(review: ValidationContext, new: Json, old: Json) -> None:
-    spec, before = map_at(new, "spec"), map_at(old, "spec")
-    free = _in_containers(new, old, ("spec",), "image") + _in_containers(new, old, ("spec",), "imagePullPolicy")
-    deadline, earlier = spec.get("activeDeadlineSeconds"), before.get("activeDeadlineSeconds")
-    if earlier is None or (deadline is not None and deadline <= earlier):
-        free.append(("spec", "activeDeadlineSeconds"))
-    kept = [without(item or {}, "tolerationSeconds") for item in list_at(spec, "tolerations")]
-    if all(without(item or {}, "tolerationSeconds") in kept for item in list_at(before, "tolerations")):
-        free.append(("spec", "tolerations"))
-    if all(gate in list_at(before, "schedulingGates") for gate in list_at(spec, "schedulingGates")):
-        free.append(("spec", "schedulingGates"))
-    if before.get("schedulingGates"):  # a pod that waits may still be narrowed to fewer nodes
+def _pod(context: ValidationContext, new: Json, old: Json) -> None:
+    spec, old_spec = map_at(new, "spec"), map_at(old, "spec")
+    allowed = _container_fields(new, old, ("spec",), "image")
+    allowed += _container_fields(new, old, ("spec",), "imagePullPolicy")
+    if _is_no_later(spec.get("activeDeadlineSeconds"), old_spec.get("activeDeadlineSeconds")):
+        allowed.append(("spec", "activeDeadlineSeconds"))
+    if _is_subset(_tolerated(old_spec), _tolerated(spec)):
+        allowed.append(("spec", "tolerations"))
+    if _is_subset(list_at(spec, "schedulingGates"), list_at(old_spec, "schedulingGates")):
+        allowed.append(("spec", "schedulingGates"))
+    if old_spec.get("schedulingGates"):  # a pod that waits may still be narrowed to fewer nodes
         if _narrows(list_at(new, *_NODE_TERMS), list_at(old, *_NODE_TERMS)):
-            free.append(_NODE_TERMS[:3])
-        if map_at(before, "nodeSelector").items() <= map_at(spec, "nodeSelector").items():
-            free.append(("spec", "nodeSelector"))
-    if {spec.get("restartPolicy"), before.get("restartPolicy")} <= {None, "Always"}:
-        free.append(("spec", "restartPolicy"))
-    _keep(review, new, _granted(new, old, free), [("spec",)])
+            allowed.append(_NODE_AFFINITY)
+        if map_at(old_spec, "nodeSelector").items() <= map_at(spec, "nodeSelector").items():
+            allowed.append(("spec", "nodeSelector"))
+    if {spec.get("restartPolicy"), old_spec.get("restartPolicy")} <= {None, "Always"}:
+        allowed.append(("spec", "restartPolicy"))
+    _refuse_changes(context, new, _with_allowed_changes(new, old, allowed), [("spec",)])
 
 
-def _narrows(terms: list[Any], earlier: list[Any]) -> bool:
+def _is_no_later(deadline: int | None, old_deadline: int | None) -> bool:
+    if old_deadline is None:
+        return True
+    return deadline is not None and deadline <= old_deadline
+
+
+def _tolerated(spec: Json) -> list[Json]:
+    return [without(toleration or {}, "tolerationSeconds") for toleration in list_at(spec, "tolerations")]
+
+
+def _is_subset(items: list[Json], others: list[Json]) -> bool:
+    return all(item in others for item in items)
+
+
+def _narrows(terms: list[Any], old_terms: list[Any]) -> bool:
     """Whether node selector terms only gain requirements, at their ends."""
-    pairs = zip(terms, earlier, strict=False)
-    lists = [
-        (list_at(term, key), list_at(old, key)) for term, old in pairs for key in ("matchExpressions", "matchFields")
-    ]
-    return not earlier or (len(terms) == len(earlier) and all(new[: len(old)] == old for new, old in lists))
+    if not old_terms:
+        return True
+    if len(terms) != len(old_terms):
+        return False
+    for term, old_term in zip(terms, old_terms, strict=True):
+        for key in ("matchExpressions", "matchFields"):
+            old_requirements = list_at(old_term, key)
+            if list_at(term, key)[: len(old_requirements)] != old_requirements:
+                return False
+    return True
 
 
-def _selector(review: ValidationContext, new: Json, old: Json) -> None:
-    _keep(review, new, old, [("spec", "selector")])
+def _selector(context: ValidationContext, new: Json, old: Json) -> None:
+    _refuse_changes(context, new, old, [("spec", "selector")])
 
 
-def _stateful_set(review: ValidationContext, new: Json, old: Json) -> None:
-    fixed = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"]
-    fixed += [] if review.has("mutable StatefulSet history limit") else ["revisionHistoryLimit"]
-    new, old = (put(body, ("spec", "volumeClaimTemplates"), _bare_claims(body)) for body in (new, old))
-    _keep(review, new, old, [("spec", key) for key in fixed])
+def _stateful_set(context: ValidationContext, new: Json, old: Json) -> None:
+    immutable = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"]
+    if not context.has_feature("mutable StatefulSet history limit"):
+        immutable.append("revisionHistoryLimit")
+    new = put(new, ("spec", "volumeClaimTemplates"), _claim_templates(new))
+    old = put(old, ("spec", "volumeClaimTemplates"), _claim_templates(old))
+    _refuse_changes(context, new, old, [("spec", key) for key in immutable])
 
 
-def _bare_claims(body: Json) -> list[Json]:
+def _claim_templates(body: Json) -> list[Json]:
     return [without(claim or {}, "kind", "status") for claim in list_at(body, "spec", "volumeClaimTemplates")]
 
 
-def _claim(review: ValidationContext, new: Json, old: Json) -> None:
+def _claim(context: ValidationContext, new: Json, old: Json) -> None:
     """A claim is taken to be bound, so that it may grow. A name that the cluster filled in may be written out."""
     size = ("spec", "resources", "requests", "storage")
     names = [("spec", key) for key in ("storageClassName", "volumeName")]
-    free = [size, ("spec", "volumeAttributesClassName"), *(path for path in names if dig(old, *path) is None)]
-    _keep(review, new, _granted(new, old, free), [("spec",)])
+    allowed = [size, ("spec", "volumeAttributesClassName"), *(path for path in names if dig(old, *path) is None)]
+    _refuse_changes(context, new, _with_allowed_changes(new, old, allowed), [("spec",)])
     if amount(dig(new, *size)) < amount(dig(old, *size)):
         message = f"a claim cannot shrink, and this one goes from {dig(old, *size)} to {dig(new, *size)}"
-        review.refuse(size, message, "undo the edit, or make a new claim and copy the data", "immutable-field")
+        context.refuse(size, message, "undo the edit, or make a new claim and copy the data", "immutable-field")
 
 
-def _config_map(review: ValidationContext, new: Json, old: Json) -> None:
+def _config_map(context: ValidationContext, new: Json, old: Json) -> None:
     if old.get("immutable"):
-        _keep(review, new, old, [("immutable",), ("data",), ("binaryData",)], "while the object is `immutable`")
+        _refuse_changes(
+            context, new, old, [("immutable",), ("data",), ("binaryData",)], "while the object is `immutable`"
+        )
 
 
-def _secret(review: ValidationContext, new: Json, old: Json) -> None:
-    from trainops._predict.apiserver.validation.data import secret_values
+def _secret(context: ValidationContext, new: Json, old: Json) -> None:
+    _refuse_changes(context, new, old, [("type",)])
+    if not old.get("immutable"):
+        return
+    immutable = [("immutable",)]
+    if secret_values(new) != secret_values(old):  # a value may move between the two fields
+        immutable += [("data",), ("stringData",)]
+    _refuse_changes(context, new, old, immutable, "while the object is `immutable`")
 
-    _keep(review, new, old, [("type",)])
-    if old.get("immutable"):
-        same = [("data",), ("stringData",)] if secret_values(new) == secret_values(old) else []
-        fixed = [("immutable",), ("data",), ("stringData",)]
-        _keep(review, new, _granted(new, old, same), fixed, "while the object is `immutable`")
 
-
-def _service(review: ValidationContext, new: Json, old: Json) -> None:
+def _service(context: ValidationContext, new: Json, old: Json) -> None:
     types = {dig(body, "spec", "type") for body in (new, old)}
     address, earlier = dig(new, "spec", "clusterIP"), dig(old, "spec", "clusterIP")
     if "ExternalName" not in types and address and (earlier or address == "None"):
-        _keep(review, new, old, [("spec", "clusterIP")])
+        _refuse_changes(context, new, old, [("spec", "clusterIP")])
     if types == {"LoadBalancer"}:
-        _keep(review, new, old, [("spec", "loadBalancerClass")])
+        _refuse_changes(context, new, old, [("spec", "loadBalancerClass")])
 
 
-def _quota(review: ValidationContext, new: Json, old: Json) -> None:
+def _quota(context: ValidationContext, new: Json, old: Json) -> None:
     if set(list_at(new, "spec", "scopes")) != set(list_at(old, "spec", "scopes")):
-        _keep(review, new, old, [("spec", "scopes")])
+        _refuse_changes(context, new, old, [("spec", "scopes")])
 
 
-def _binding(review: ValidationContext, new: Json, old: Json) -> None:
-    _keep(review, new, old, [("roleRef",)])
+def _binding(context: ValidationContext, new: Json, old: Json) -> None:
+    _refuse_changes(context, new, old, [("roleRef",)])
 
 
-def _priority_class(review: ValidationContext, new: Json, old: Json) -> None:
-    _keep(review, {"value": 0} | new, {"value": 0} | old, [("value",), ("preemptionPolicy",)])
+def _priority_class(context: ValidationContext, new: Json, old: Json) -> None:
+    _refuse_changes(context, {"value": 0} | new, {"value": 0} | old, [("value",), ("preemptionPolicy",)])
 
 
-def _runtime_class(review: ValidationContext, new: Json, old: Json) -> None:
-    _keep(review, new, old, [("handler",)])
+def _runtime_class(context: ValidationContext, new: Json, old: Json) -> None:
+    _refuse_changes(context, new, old, [("handler",)])
 
 
 _CHECKS = {
@@ -261,7 +311,7 @@ _CHECKS = {
 }
 
 
-def review_update(review: ValidationContext, previous: Resource) -> None:
-    resource = review.holder
+def validate_update(context: ValidationContext, previous: Resource) -> None:
+    resource = context.holder
     if resource.kind in _CHECKS and resource.body != previous.body and not _is_replaced(resource):
-        _CHECKS[resource.kind](review, resource.body, previous.body)
+        _CHECKS[resource.kind](context, resource.body, previous.body)
