@@ -33,15 +33,17 @@ def same_content(stored: bytes | None, wanted: bytes) -> bool:
 def with_wave(resource: Resource) -> Json:
     """The body as it is written, with the annotations that Argo CD reads: its wave, and the guards on data."""
     body = with_data_guards(resource)
-    wave = WAVES.get((resource.group, resource.kind))
+    wave = WAVES.get(resource.group_kind)
     if wave is None or ANNOTATION in resource.annotations:
         return body
-    return put(body, ("metadata", "annotations", ANNOTATION), str(wave))  # type: ignore[no-any-return]
+    annotated: Json = put(body, ("metadata", "annotations", ANNOTATION), str(wave))
+    return annotated
 
 
 def object_files(folder: str, resources: Sequence[Resource]) -> dict[str, bytes]:
     """By path, in the order of `resources`."""
     if not resources:
         return {f"{folder}/{PLACEHOLDER}": _HEADER}
-    names = file_names([each.identity for each in resources])
-    return {f"{folder}/{name}": generated_bytes(with_wave(each)) for name, each in zip(names, resources, strict=True)}
+    names = file_names([resource.identity for resource in resources])
+    contents = [generated_bytes(with_wave(resource)) for resource in resources]
+    return {f"{folder}/{name}": content for name, content in zip(names, contents, strict=True)}

@@ -1,15 +1,17 @@
-"""Under `--base`, judges one pair's objects as updates of what that revision generated."""
+"""Under `--base`, checks one overlay's objects as updates of what that revision generated."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from trainops._documents.resources import Fault, Identity, Resource
+from trainops._findings import NotChecked
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._output.committed import StoredOutput
 from trainops._output.manifests import with_wave
-from trainops._pipeline import on_change
+from trainops._pipeline import on_change, reverts, trainer_moves
 from trainops._pipeline.collector import FindingCollector
+from trainops._pipeline.stored_jobs import stored_form
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.dispatch import Find, predict_earlier, update_faults
 from trainops._predict.model.cluster_view import ClusterView
@@ -18,6 +20,8 @@ from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._project.model import Destination
+
+_FREEZES = "Merged as it is, it would freeze the whole Application: Argo CD then syncs none of its objects"
 
 
 def check_updates(
@@ -28,40 +32,27 @@ def check_updates(
     files: dict[str, bytes],
 ) -> dict[Identity, list[Fault]]:
     """Returns the updates that the cluster would refuse. `files` is in the order of `written`."""
-    base, view = workspace.base, collector.view
-    refused: dict[Identity, list[Fault]] = {}
+    base = workspace.base
     if base is None:
-        return refused
-    before = at_base(base, destination, view)
-    changed = {each.identity for path, each in zip(files, written, strict=False) if not base.holds(path, files[path])}
+        return {}
+    changed = {
+        current.identity for path, current in zip(files, written, strict=False) if not base.holds(path, files[path])
+    }
+    check = _UpdateCheck(workspace, base, destination, collector, written, changed)
     for current in written:
-        if view.find(current.identity) is None:
-            continue
-        new_runtime = _runtime_may_differ(current, changed, before, view)
-        if new_runtime:
-            collector.add(current, _pruned_needs(current, before, view, written))
-        is_kept = view.find(current.identity) is not current
-        if current.identity not in changed and (is_kept or not (new_runtime and _feels(current, before, view))):
-            continue
-        faults = update_faults(current, view.target, before)
-        if rejections := [fault for fault in faults if fault.outcome == "rejected"]:
-            refused[current.identity] = rejections
-        if on_change.mode(current, workspace.project.on_change) == "keep":
-            # Someone replaced the kept file, which is how they say that the job may go.
-            help = "delete the job from the cluster before this is synced"
-            faults = [each._replace(severity="warning", help=help) if each in rejections else each for each in faults]
-        collector.add(current, faults)
-        if previous := before(current.identity):
-            collector.check_update(current, previous)
-    return refused
+        if collector.view.find(current.identity) is not None:
+            check.run(current)
+    return check.refused
 
 
 def at_base(base: StoredOutput, destination: Destination, view: ClusterView) -> Find:
-    """Finds an object at the base revision, in whichever overlay had it: to the cluster it is the same object."""
+    """Finds an object as the base left it on the cluster, in whichever overlay had it."""
 
     def find(identity: Identity) -> Resource | None:
         found = base.find(destination, identity)
-        return view.find(identity) if found is None and view.inventory.source(identity) == "" else found
+        if found is not None:
+            return stored_form(view).on_cluster(found)
+        return view.find(identity) if view.inventory.source(identity) == "" else None
 
     return find
 
@@ -71,30 +62,114 @@ def ran_at_base(unchanged: Resource, before: Find, view: ClusterView) -> Workloa
     return view.remember(("at base", unchanged.identity), lambda: predict_earlier(unchanged, view.target, before))
 
 
-def _pruned_needs(job: Resource, before: Find, view: ClusterView, written: list[Resource]) -> Iterator[Fault]:
-    """A job goes on with the pods that its earlier runtime gave it, and those may name what is now renamed."""
-    then = ran_at_base(job, before, view) if before(job.identity) else None
-    needs = (each for pods in (then.pod_sets if then else ()) for each in references(pods) if each.name)
-    source = view.find(job.identity) or job
-    for need in dict.fromkeys(each.identity(job.namespace) for each in needs):
-        is_gone = view.inventory.source(need) is None and not view.inventory.broken(need)
-        if is_gone and before(need) and all(each.identity != need for each in written):
-            message = f"{need.kind} `{need.name}` is pruned, and the pods that this job started with still need it"
-            help = "if the job has ended, remove it from Git; if not, keep that object until it has, or rename the job"
-            yield Fault(message, help, source, ("metadata", "name"), "pruned-while-needed", severity="warning")
+class _UpdateCheck:
+    def __init__(
+        self,
+        workspace: Workspace,
+        base: StoredOutput,
+        destination: Destination,
+        collector: FindingCollector,
+        written: list[Resource],
+        changed: set[Identity],
+    ) -> None:
+        self._workspace = workspace
+        self._base = base
+        self._collector = collector
+        self._view = collector.view
+        self._written = {current.identity for current in written}
+        self._changed = changed
+        self._before = at_base(base, destination, self._view)
+        self._before_move = trainer_moves.cluster_before_move(workspace, self._view, self._before)
+        self.refused: dict[Identity, list[Fault]] = {}
 
+    def run(self, current: Resource) -> None:
+        has_new_runtime = self._runtime_may_differ(current)
+        if has_new_runtime:
+            self._collector.add(current, self._pruned_needs(current))
+        is_kept = self._view.find(current.identity) is not current
+        feels_runtime = has_new_runtime and not is_kept and self._follows_runtime(current)
+        is_update = current.identity in self._changed or feels_runtime
+        then = self._before_move if current.group_kind == TRAIN_JOB else None
+        previous = self._before(current.identity) if is_update or then else None
+        if previous is None:
+            return
+        faults = self._check_update(current, previous) if is_update else []
+        if then and not faults:
+            self._collector.add(current, trainer_moves.rebuilt_differently(current, previous, then, self._view))
 
-def _feels(job: Resource, before: Find, view: ClusterView) -> bool:
-    """A job that started well from its snapshot is beyond the reach of any edit to its runtime."""
-    if not release(view.target.trainer).snapshots_runtime:
-        return True
-    then = ran_at_base(job, before, view)
-    return then is None or not then.built or any(fault.outcome for fault in then.faults)
+    def _check_update(self, current: Resource, previous: Resource) -> list[Fault]:
+        faults = self._faults(current, previous)
+        rejections = [fault for fault in faults if fault.outcome == "rejected"]
+        if rejections and self._is_revert(current, previous):
+            what = f"that the cluster refused the edit of {current.title} which this change undoes"
+            self._collector.add(current, [NotChecked(what, "only the cluster knows")])
+            return []
+        if rejections:
+            self.refused[current.identity] = rejections
+        self._collector.add(current, [self._explained(current, fault) for fault in faults])
+        self._collector.check_update(current, previous)
+        return faults
 
+    def _faults(self, new: Resource, old: Resource) -> list[Fault]:
+        form = stored_form(self._view)
+        applied, stored = form.on_cluster(new), form.as_served(old)
 
-def _runtime_may_differ(job: Resource, changed: set[Identity], before: Find, view: ClusterView) -> bool:
-    wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
-    if wanted is None or view.inventory.source(wanted) == (view.overlay and view.overlay.name):
-        return wanted in changed
-    earlier, now = before(wanted), view.find(wanted)
-    return earlier is not None and now is not None and earlier.body != with_wave(now)
+        def find(identity: Identity) -> Resource | None:
+            return stored if identity == stored.identity else self._before(identity)
+
+        faults = update_faults(applied, self._view.target, find)
+        if not faults and self._before_move and new.group_kind == TRAIN_JOB:
+            return trainer_moves.retyped_fields(applied, stored, self._view)
+        return faults
+
+    def _is_revert(self, current: Resource, previous: Resource) -> bool:
+        def is_refused(new: Resource, old: Resource) -> bool:
+            return any(fault.outcome == "rejected" for fault in self._faults(new, old))
+
+        if reverts.is_named(current, self._workspace.accepted_reverts):
+            return True
+        return reverts.shown_by_git(self._base.files, current, previous, is_refused)
+
+    def _explained(self, current: Resource, fault: Fault) -> Fault:
+        if fault.outcome != "rejected":
+            return fault
+        if on_change.mode(current, self._workspace.project.on_change) == "keep":
+            # Someone replaced the kept file, which is how they say that the job may go.
+            return fault._replace(severity="warning", help="delete the job from the cluster before this is synced")
+        name = "/".join(filter(None, (current.namespace, current.name)))
+        way_out = f"If it undoes an edit that the cluster refused, add `{reverts.FLAG} {name}`"
+        return fault._replace(help=f"{fault.help}. {_FREEZES}. {way_out}")
+
+    def _pruned_needs(self, job: Resource) -> Iterator[Fault]:
+        """A job goes on with the pods that its earlier runtime gave it, and those may name what is now renamed."""
+        view = self._view
+        then = ran_at_base(job, self._before, view) if self._before(job.identity) else None
+        if then is None:
+            return
+        needs = [need.identity(job.namespace) for pods in then.pod_sets for need in references(pods) if need.name]
+        source = view.find(job.identity) or job
+        for need in dict.fromkeys(needs):
+            is_gone = view.inventory.source(need) is None and not view.inventory.broken(need)
+            if is_gone and self._before(need) and need not in self._written:
+                message = f"{need.kind} `{need.name}` is pruned, and the pods that this job started with still need it"
+                help = (
+                    "if the job has ended, remove it from Git; if not, keep that object until it has, or rename the job"
+                )
+                yield Fault(message, help, source, ("metadata", "name"), "pruned-while-needed", severity="warning")
+
+    def _follows_runtime(self, job: Resource) -> bool:
+        """A job that started well from its snapshot is beyond the reach of any edit to its runtime."""
+        if not release(self._view.target.trainer).snapshots_runtime:
+            return True
+        then = ran_at_base(job, self._before, self._view)
+        return then is None or not then.built or any(fault.outcome for fault in then.faults)
+
+    def _runtime_may_differ(self, job: Resource) -> bool:
+        view = self._view
+        wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
+        if wanted is None:
+            return False
+        if view.overlay and view.inventory.source(wanted) == view.overlay.name:
+            return wanted in self._changed
+        earlier, now = self._before(wanted), view.find(wanted)
+        return earlier is not None and now is not None and earlier.body != with_wave(now)

@@ -19,8 +19,10 @@ from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.duplicates import contested
 from trainops._pipeline.index import ClusterIndex
 from trainops._pipeline.kept_jobs import as_written
+from trainops._pipeline.line_ends import turned_line_ends
 from trainops._pipeline.moves import check_moves
 from trainops._pipeline.normalize import repeated
+from trainops._pipeline.stored_jobs import with_stored_jobs
 from trainops._pipeline.workspace import ARGOCD_KINDS as ARGOCD_KINDS
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.kueue.local_queues import runs_kueue
@@ -80,11 +82,13 @@ def collector_for(
     """It knows what composing found, and has yet to see the objects."""
     composition = workspace.composed(destination).composition
     cluster = workspace.clusters[destination.cluster]
-    view = ClusterView(cluster, workspace.overlays[destination], composition.resources, index.inventory)
+    sources = ClusterView(cluster, workspace.overlays[destination], composition.resources, index.inventory)
+    view, respelling = with_stored_jobs(workspace, destination, sources)
     view.edits = composition.edits
     collector = FindingCollector(view, workspace.policies.settings(destination), workspace.locator, workspace.admission)
     collector.add(None, composition.findings, binding=composition.failed)
-    collector.add(None, [*unmatched, *repeated(composition.resources, "error")])
+    collector.add(None, [*unmatched, *repeated(composition.resources, "error"), *respelling])
+    collector.add(None, turned_line_ends(workspace, destination, view))
     return collector
 
 

@@ -60,18 +60,20 @@ def generate(
     overlays: Sequence[str] = (),
     jobs: int | None = None,
     progress: Progress | None = None,
+    accepted_reverts: Sequence[str] = (),
 ) -> Generation:
     """Raises InputError for a fault in the platform's files, and UsageError."""
     with exclusive(root), _revision(root, base) as revision:
         workspace = open_workspace(root, base=revision)
+        workspace.accepted_reverts = frozenset(accepted_reverts)
         request = Request(select_destinations(workspace, clusters, overlays), not check, jobs, progress)
         run = evaluate(workspace, request)
         findings = run.findings
         untouched: set[Destination] = set()
         if workspace.base and (run.held or (check and run.changes)):
-            from trainops._pipeline.untouched_overlays import excused, untouched_pairs
+            from trainops._pipeline.untouched_overlays import excused, untouched_destinations
 
-            untouched = untouched_pairs(workspace, run, workspace.base.files, jobs)
+            untouched = untouched_destinations(workspace, run, workspace.base.files, jobs)
             if not check:
                 untouched &= run.held.keys()
             findings = [excused(finding, untouched) for finding in findings]

@@ -2,115 +2,174 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Iterator
 
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import dig, leaves
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._findings import Finding, InputError, Position
+from trainops._findings import Affected, Finding, InputError, Position
 from trainops._output.committed import stored_bytes
 from trainops._output.manifests import is_generated
 from trainops._output.names import file_stem
 from trainops._pipeline import on_change
 from trainops._pipeline.check import check_objects
 from trainops._pipeline.collector import FindingCollector
+from trainops._pipeline.stored_jobs import may_respell, stored_form
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import Find, update_faults
+from trainops._predict.dispatch import update_faults
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._project.model import Destination
 
 
 def as_written(workspace: Workspace, destination: Destination, collector: FindingCollector) -> list[Resource]:
-    """The overlay's objects, with each job that must be kept as it is stored."""
+    """The overlay's objects, with each job that must be kept as it was generated."""
     view = collector.view
-    written = {each.identity: each for each in view.resources}
-    kept: list[Resource] = []
     for current in view.resources:
         collector.add(current, on_change.annotation_faults(current))
-        if on_change.mode(current, workspace.project.on_change) != "keep" or current.identity in view.schema_invalid:
-            continue
-        stored = workspace.stored.objects(destination)
-        if current.identity not in stored:
-            collector.add(current, _damage(workspace, destination, current))
-        faults = update_faults(current, view.target, _generated_before(workspace, destination, view))
-        if refusal := next((fault for fault in faults if fault.outcome == "rejected"), None):
-            message = "the cluster would refuse this edit, so the job stays as it was generated before"
-            help = f"to run it anew, rename it; or {_how_to_end(workspace)}"
-            collector.add(
-                current, [Fault(message, help, refusal.subject, refusal.path, "job-kept", severity="warning")]
-            )
-            kept.append(job := stored[current.identity])
-            written[job.identity] = job
-            for each in _named_by(job, stored):
-                written.setdefault(each.identity, each)
-    if kept:
-        _judge_kept(workspace, destination, collector, kept, list(written.values()))
-    return list(written.values())
+    sources = [
+        current
+        for current in view.resources
+        if on_change.mode(current, workspace.project.on_change) == "keep"
+        and current.identity not in view.schema_invalid
+    ]
+    keeper = _Keeper(workspace, destination, collector)
+    kept = [(source, keeper.keep(source)) for source in sources]
+    for source, objects in kept:
+        keeper.check_kept(source, objects)
+        keeper.excuse_later_rules(source)
+    return list(keeper.written.values())
 
 
-def _how_to_end(workspace: Workspace) -> str:
-    return f"delete it from the cluster and its file from {workspace.project.output}/"
+class _Keeper:
+    def __init__(self, workspace: Workspace, destination: Destination, collector: FindingCollector) -> None:
+        self._workspace = workspace
+        self._destination = destination
+        self._collector = collector
+        self._view = collector.view
+        self._how_to_end = f"delete it from the cluster and its file from {workspace.project.output}/"
+        self.written = {current.identity: current for current in self._view.resources}
 
+    def keep(self, source: Resource) -> list[Resource]:
+        """If the cluster would refuse the job's edit: its file's version, and the objects that stay for its sake."""
+        generated = self._workspace.stored.find(self._destination, source.identity)
+        if generated is None:
+            self._collector.add(source, self._damage(source))
+            return []
+        form = stored_form(self._view)
+        faults = update_faults(form.on_cluster(source), self._view.target, self._generated_before)
+        refusal = next((fault for fault in faults if fault.outcome == "rejected"), None)
+        if refusal is None:
+            return []
+        message = "the cluster would refuse this edit, so the job stays as it was generated before"
+        help = f"to run it anew, rename it; or {self._how_to_end}"
+        self._collector.add(source, [Fault(message, help, refusal.subject, refusal.path, "job-kept", None, "warning")])
+        objects = [form.as_served(generated, respell=may_respell(source)), *self._orphans_named_by(generated)]
+        self.written.update((kept.identity, kept) for kept in objects)
+        return objects
 
-def _damage(workspace: Workspace, destination: Destination, job: Resource) -> Iterator[Finding]:
-    """Any other generated file that a merge has broken is written anew. This one may be the only record of a run."""
-    path, files = f"{workspace.folder(destination)}/{file_stem(job.identity)}.yaml", workspace.project.files
-    try:
-        if is_generated(stored_bytes(files, path) or b""):
-            Library(files).load(path, "server")
-    except InputError as error:
-        help = f"restore this file, since the job has `on-change: keep`; or {_how_to_end(workspace)}"
-        yield from (finding._replace(help=help) for finding in error.findings)
-
-
-def _judge_kept(
-    workspace: Workspace,
-    destination: Destination,
-    collector: FindingCollector,
-    kept: list[Resource],
-    written: list[Resource],
-) -> None:
-    """A kept file is applied like any other, and anyone can edit it. Its findings stand at the job's source."""
-    now = collector.view
-    view = ClusterView(now.cluster, now.overlay, written, now.inventory)
-    view.schema_invalid, view.depends_on = set(now.schema_invalid), now.depends_on
-    told = {(each.rule, each.message, each.affected) for each in collector.findings}
-    for job in kept:
-        again = collector.of(view)
-        check_objects([(again, job)])
-        reviewed = workspace.base.find(destination, job.identity) if workspace.base else job
-        is_reviewed = reviewed is not None and reviewed.body == job.body
-        source = workspace.composed(destination).objects[job.identity].position(("metadata", "name")) or Position("")
-        for finding in again.findings:
-            if finding.severity == "error" and (finding.rule, finding.message, finding.affected) not in told:
-                collector.findings.append(
-                    finding._replace(
-                        message=f"in the job's kept file, {finding.message}",
-                        help=f"undo the cause while the job is there; or {_how_to_end(workspace)}",
-                        position=source,
-                        # A run that is under way cannot follow a policy that came later.
-                        severity="warning" if is_reviewed and not finding.outcome else "error",
-                    )
+    def check_kept(self, source: Resource, objects: list[Resource]) -> None:
+        """A kept file is applied like any other, and anyone can edit it. Its findings stand at the job's source."""
+        if not objects:
+            return
+        findings = self._collector.findings
+        position = source.position(("metadata", "name")) or Position("")
+        told = set(map(_cause, findings))
+        for kept in objects:
+            reviewed = self._reviewed(kept.identity)
+            is_reviewed = reviewed is not None and reviewed.body == stored_form(self._view).on_cluster(kept).body
+            errors = [error for error in self._errors_of(kept) if _cause(error) not in told]
+            where = "the job's kept file" if kept is objects[0] else f"the {kept.kind} that is kept for this job"
+            for error in errors:
+                # A run that is under way cannot follow a policy that came later.
+                is_excused = is_reviewed and not error.outcome
+                error = error._replace(
+                    message=f"in {where}, {error.message}",
+                    help=f"undo the cause while the job is there; or {self._how_to_end}",
+                    position=position,
+                    severity="warning" if is_excused else "error",
                 )
+                findings.append(error)
+            if not (is_reviewed or errors):
+                self._collector.add(source, [_unreviewed(source, kept, reviewed is None)], binding=True)
+
+    def excuse_later_rules(self, source: Resource) -> None:
+        """A rule that the job broke already when it was reviewed came later, and a run cannot follow that."""
+        findings = self._collector.findings
+        place = Affected(*self._destination, source.namespace or None, source.title)
+        if not any(_breaks_only_a_rule(finding) and finding.affected == (place,) for finding in findings):
+            return
+        reviewed = self._reviewed(source.identity)
+        if reviewed is None:
+            return
+        old = set(map(_cause, self._errors_of(reviewed)))
+        for index, finding in enumerate(findings):
+            if _breaks_only_a_rule(finding) and _cause(finding) in old:
+                help = f"the job has `on-change: keep` and runs on as it is. For its next run, {finding.help}"
+                findings[index] = finding._replace(severity="warning", help=help)
+
+    def _errors_of(self, subject: Resource) -> list[Finding]:
+        """Of one object, among all the others as they are written."""
+        now = self._view
+        objects = self.written | {subject.identity: subject}
+        view = ClusterView(now.cluster, now.overlay, list(objects.values()), now.inventory)
+        view.schema_invalid = set(now.schema_invalid)
+        view.depends_on = now.depends_on
+        collector = self._collector.of(view)
+        check_objects([(collector, subject)])
+        return [finding for finding in collector.findings if finding.severity == "error"]
+
+    def _reviewed(self, identity: Identity) -> Resource | None:
+        """Without a base, the work tree's files are trusted."""
+        found = (self._workspace.base or self._workspace.stored).find(self._destination, identity)
+        return stored_form(self._view).as_served(found) if found else None
+
+    def _generated_before(self, identity: Identity) -> Resource | None:
+        found = self._workspace.stored.find(self._destination, identity)
+        if found is not None:
+            return stored_form(self._view).as_served(found)
+        return self._view.find(identity) if self._view.inventory.source(identity) == "" else None
+
+    def _orphans_named_by(self, job: Resource) -> list[Resource]:
+        """The ConfigMaps and Secrets that a kept job names and no source gives, as a generator has renamed them."""
+        position = job.position()
+        folder = posixpath.basename(posixpath.dirname(position.file)) if position else self._destination.overlay
+        beside = self._workspace.stored.objects(Destination(self._destination.cluster, folder))
+        named = [dig(job.spec, *path) for path in leaves(job.spec)]
+        return [
+            found
+            for identity, found in beside.items()
+            if identity.group_kind in (("", "ConfigMap"), ("", "Secret"))
+            and identity.namespace == job.namespace
+            and identity.name in named
+            and identity not in self.written
+            and identity not in self._view.inventory.owners
+        ]
+
+    def _damage(self, job: Resource) -> Iterator[Finding]:
+        """Any other generated file that a merge has broken is written anew. This one may be a run's only record."""
+        files = self._workspace.project.files
+        path = f"{self._workspace.folder(self._destination)}/{file_stem(job.identity)}.yaml"
+        try:
+            if is_generated(stored_bytes(files, path) or b""):
+                Library(files).load(path, "server")
+        except InputError as error:
+            help = f"restore this file, since the job has `on-change: keep`; or {self._how_to_end}"
+            yield from (finding._replace(help=help) for finding in error.findings)
 
 
-def _generated_before(workspace: Workspace, destination: Destination, view: ClusterView) -> Find:
-    """Finds an object among the work tree's generated files: this overlay's, or those of the one that has it now."""
-    objects = workspace.stored.objects
-
-    def find(identity: Identity) -> Resource | None:
-        owner = view.inventory.source(identity)
-        found = objects(destination).get(identity)
-        if found is None and owner and identity.kind != "TrainJob":  # only the pair's own file can be kept
-            return objects(Destination(destination.cluster, owner)).get(identity)
-        return view.find(identity) if found is None and owner == "" else found
-
-    return find
+def _unreviewed(source: Resource, kept: Resource, is_new: bool) -> Fault:
+    message = f"the generated file of {kept.kind} `{kept.name}` is neither what its sources give nor what the base has"
+    if is_new:
+        help = "delete that file and generate again: only what was merged can be kept"
+    else:
+        help = "restore that file from the base, and generate again"
+    return Fault(message, help, source, ("metadata", "name"), "out-of-date")
 
 
-def _named_by(job: Resource, stored: Mapping[Identity, Resource]) -> Iterator[Resource]:
-    """The ConfigMaps and Secrets that a kept job names. A generator may have renamed them, and its pods need them."""
-    named = [dig(job.spec, *path) for path in leaves(job.spec)]
-    for identity, resource in stored.items():
-        if identity.kind in ("ConfigMap", "Secret") and identity.namespace == job.namespace and identity.name in named:
-            yield resource
+def _breaks_only_a_rule(finding: Finding) -> bool:
+    return finding.severity == "error" and not finding.outcome
+
+
+def _cause(finding: Finding) -> tuple[str, str, tuple[Affected, ...]]:
+    return finding.rule, finding.message, finding.affected

@@ -23,64 +23,86 @@ _SERVER_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "argo
 def edited(original: Resource, edit: Callable[[Json], Json]) -> Resource:
     """The object after one more step, which is replayed with the rest when it is traced."""
     body = edit(original.body)
-    return original if body is original.body else resource(body, cache(lambda: edit(original.trace())))
+    if body is original.body:
+        return original
+    return resource(body, cache(lambda: edit(original.trace())))
 
 
 def settle(original: Resource, schemas: Schemas, namespace: str) -> Resource:
     namespaced = schemas.is_namespaced(original.group, original.kind)
-    return edited(original, lambda body: _placed(_as_written(body, namespaced is not None), namespaced, namespace))
+
+    def normalize(body: Json) -> Json:
+        body = _without_server_fields(body, is_known_kind=namespaced is not None)
+        return _in_namespace(body, namespaced, namespace)
+
+    return edited(original, normalize)
 
 
 def repeated(resources: Iterable[Resource], severity: Severity) -> Iterator[Fault]:
-    """Objects that are one and the same, once settled."""
+    """Objects that turn out to be one and the same, once they are normalized."""
     seen: dict[Identity, Resource] = {}
-    for each in resources:
-        first = seen.setdefault(each.identity, each)
-        if first is not each and "name" in map_at(each.body, "metadata"):
-            message = f"{each.kind} `{each.name}` is also defined in {(first.position() or ('',))[0]}"
-            yield Fault(
-                message, "rename or remove one", each, ("metadata", "name"), "duplicate-object", severity=severity
-            )
+    for current in resources:
+        first = seen.setdefault(current.identity, current)
+        if first is current or "name" not in map_at(current.body, "metadata"):
+            continue
+        position = first.position()
+        message = f"{current.kind} `{current.name}` is also defined in {position.file if position else ''}"
+        yield Fault(message, "rename or remove one", current, ("metadata", "name"), "duplicate-object", None, severity)
 
 
 def with_canonical_quantities(original: Resource) -> Resource:
-    """Trainer's webhook may store `4000m` as `4`, and Argo CD would then see a difference for ever."""
+    """Respells `4000m` as `4` in `resourcesPerNode`, and leaves numbers alone.
+
+    Frozen: `rerun` hashes the result, so any change here would restart jobs. `stored_jobs` does the rest, later.
+    """
 
     def respell(body: Json) -> Json:
         for side in ("requests", "limits"):
             path = ("spec", "trainer", "resourcesPerNode", side)
             for name, amount in map_at(body, *path).items():
-                if isinstance(amount, str) and (quantity := parse_quantity(amount)) and str(quantity) != amount:
+                quantity = parse_quantity(amount) if isinstance(amount, str) else None
+                if quantity is not None and str(quantity) != amount:
                     body = put(body, (*path, name), derive(str(quantity), amount))
         return body
 
     return edited(original, respell) if original.kind == "TrainJob" else original
 
 
-def _placed(body: Json, namespaced: bool | None, namespace: str) -> Json:
+def _in_namespace(body: Json, namespaced: bool | None, namespace: str) -> Json:
+    """`namespaced` is None for a kind that is not known."""
     metadata = body.get("metadata")
     if not isinstance(metadata, dict):
         return body
-    if namespaced is False:
-        return {**body, "metadata": without(metadata, "namespace")} if "namespace" in metadata else body
+    if namespaced is False and "namespace" in metadata:
+        return body | {"metadata": without(metadata, "namespace")}
     if namespaced and metadata.get("namespace") in (None, ""):
-        return {**body, "metadata": {**without(metadata, "namespace"), "namespace": namespace}}
+        return body | {"metadata": without(metadata, "namespace") | {"namespace": namespace}}
     return body
 
 
-def _as_written(body: Json, known_kind: bool) -> Json:
+def _without_server_fields(body: Json, is_known_kind: bool) -> Json:
     metadata = map_at(body, "metadata")
-    exported = not metadata.keys().isdisjoint(_SERVER_METADATA)
-    if exported:
+    is_exported = not metadata.keys().isdisjoint(_SERVER_METADATA)
+    if is_exported:
         body = put(body, ("metadata",), without(metadata, *_SERVER_METADATA))
-    if "status" in body and (known_kind or exported):
+    if "status" in body and (is_known_kind or is_exported):
         body = without(body, "status")
-    annotations = map_at(metadata, "annotations")
-    if not annotations.keys().isdisjoint(_SERVER_ANNOTATIONS):
-        kept = without(annotations, *_SERVER_ANNOTATIONS)
-        rest = without(body["metadata"], "annotations")
-        body = {**body, "metadata": {**body["metadata"], "annotations": kept} if kept else rest}
-    if exported and body.get("kind") == "TrainJob" and (patches := list_at(body, "spec", "runtimePatches")):
-        unstamped = [without(patch, "time") if isinstance(patch, dict) else patch for patch in patches]
-        body = put(body, ("spec", "runtimePatches"), unstamped)
-    return body
+    if is_exported and body.get("kind") == "TrainJob":
+        body = _without_patch_times(body)
+    return _without_server_annotations(body)
+
+
+def _without_server_annotations(body: Json) -> Json:
+    annotations = map_at(body, "metadata", "annotations")
+    if annotations.keys().isdisjoint(_SERVER_ANNOTATIONS):
+        return body
+    if kept := without(annotations, *_SERVER_ANNOTATIONS):
+        return body | {"metadata": body["metadata"] | {"annotations": kept}}
+    return body | {"metadata": without(body["metadata"], "annotations")}
+
+
+def _without_patch_times(job: Json) -> Json:
+    for index, patch in enumerate(list_at(job, "spec", "runtimePatches")):
+        if isinstance(patch, dict) and "time" in patch:
+            job = put(job, ("spec", "runtimePatches", index), without(patch, "time"))
+    return job

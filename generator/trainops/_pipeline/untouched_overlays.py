@@ -1,4 +1,4 @@
-"""Under `--base`, a change answers only for the pairs that it touches."""
+"""Under `--base`, a change answers only for the overlays that it touches."""
 
 from __future__ import annotations
 
@@ -9,55 +9,64 @@ from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._project.load import is_platform_file
 from trainops._project.model import Destination
 
+_Errors = dict[Destination | None, set[str]]  # fingerprints
 
-def untouched_pairs(workspace: Workspace, now: RunResult, base: Files, jobs: int | None) -> set[Destination]:
-    """Of the pairs that fail or are out of date, those that were so at `base`, from the same sources."""
+
+def untouched_destinations(workspace: Workspace, now: RunResult, base: Files, jobs: int | None) -> set[Destination]:
+    """Of the destinations that fail or are out of date, those that were so at `base`, from the same sources."""
     suspects = [
         destination
-        for destination, verdict in now.verdicts.items()
-        if (destination in now.held or verdict.changes)
-        and all(_content(workspace.project.files, path) == _content(base, path) for path in verdict.sources)
+        for destination, result in now.verdicts.items()
+        if (destination in now.held or result.changes) and _are_the_same(result.sources, workspace.project.files, base)
     ]
+    if not suspects:
+        return set()
     try:
-        earlier = open_workspace(workspace.root, base, base) if suspects else None
+        earlier = open_workspace(workspace.root, base, base)
     except InputError:
         return set()
-    if earlier is None:
-        return set()
-    then = evaluate(
-        earlier, Request(tuple(destination for destination in suspects if destination in earlier.overlays), jobs=jobs)
-    )
+    known = tuple(destination for destination in suspects if destination in earlier.overlays)
+    then = evaluate(earlier, Request(known, jobs=jobs))
     errors_now, errors_then = _errors(now), _errors(then)
     return {
         destination
-        for destination, verdict in then.verdicts.items()
-        if (destination in then.held) == (destination in now.held)
-        and errors_now.get(destination, set()) <= errors_then.get(destination, set())
-        and (
-            destination in now.held
-            or (verdict.changes, verdict.digest)
-            == (now.verdicts[destination].changes, now.verdicts[destination].digest)
-        )
+        for destination in then.verdicts
+        if errors_now.get(destination, set()) <= errors_then.get(destination, set())
+        and _ends_the_same(destination, now, then)
     }
 
 
 def excused(finding: Finding, untouched: set[Destination]) -> Finding:
-    """The finding as a warning, if it is an untouched pair's."""
-    spared = _pair_of(finding) in untouched and not is_platform_file(finding.position.file)
-    return finding._replace(severity="warning") if spared else finding
+    """The finding as a warning, if it is an untouched destination's."""
+    if _destination_of(finding) in untouched and not is_platform_file(finding.position.file):
+        return finding._replace(severity="warning")
+    return finding
 
 
-def _pair_of(finding: Finding) -> Destination | None:
+def _ends_the_same(destination: Destination, now: RunResult, then: RunResult) -> bool:
+    if destination in now.held or destination in then.held:
+        return destination in now.held and destination in then.held
+    new, old = now.verdicts[destination], then.verdicts[destination]
+    return new.changes == old.changes and new.digest == old.digest
+
+
+def _destination_of(finding: Finding) -> Destination | None:
     place = finding.affected[0] if finding.affected else None
-    return Destination(place.cluster, place.overlay) if place and place.cluster and place.overlay else None
+    if place and place.cluster and place.overlay:
+        return Destination(place.cluster, place.overlay)
+    return None
 
 
-def _errors(evaluation: RunResult) -> dict[Destination | None, set[str]]:
-    errors: dict[Destination | None, set[str]] = {}
-    for finding in evaluation.findings:
+def _errors(run: RunResult) -> _Errors:
+    errors: _Errors = {}
+    for finding in run.findings:
         if finding.severity == "error":
-            errors.setdefault(_pair_of(finding), set()).add(finding.fingerprint)
+            errors.setdefault(_destination_of(finding), set()).add(finding.fingerprint)
     return errors
+
+
+def _are_the_same(paths: tuple[str, ...], now: Files, then: Files) -> bool:
+    return all(_content(now, path) == _content(then, path) for path in paths)
 
 
 def _content(files: Files, path: str) -> bytes | None:

@@ -32,7 +32,7 @@ ARGOCD_KINDS = ("Application", "AppProject")
 
 class Composed(NamedTuple):
     composition: Composition
-    objects: dict[Identity, Resource]  # as they will be written
+    objects: dict[Identity, Resource]  # normalized; `stored_jobs` has yet to respell the jobs
 
 
 class Workspace:
@@ -52,6 +52,7 @@ class Workspace:
         }
         self.stored = StoredOutput(project.files, project.output)
         self.base = StoredOutput(base, output_at(base, project.output)) if base else None
+        self.accepted_reverts: frozenset[str] = frozenset()  # objects whose change undoes a refused edit
         self.schemas: dict[str, Schemas] = {}
         self.admission: AdmissionPolicies | None = None
         self._composers: dict[str, Composer] = {}
@@ -135,6 +136,19 @@ class Workspace:
     def is_changed(self, path: str) -> bool:
         """Whether a path of the output differs from the base, if there is one."""
         return self.base is not None and self.stored.change_since(self.base, path) is not None
+
+    @cached_property
+    def clusters_at_base(self) -> dict[str, Cluster]:
+        """Empty if there is no base, if no cluster's file differs from it, or if its project cannot be read."""
+        if self.base is None:
+            return {}
+        paths = {position.file for cluster in self.project.clusters for position in cluster.positions.values()}
+        if all(self.base.holds(path, self.project.files.read(path)) for path in paths):
+            return {}
+        try:
+            return {cluster.name: cluster for cluster in load_project(self.base.files).clusters}
+        except InputError:
+            return {}
 
     @cached_property
     def path_in_repository(self) -> str:

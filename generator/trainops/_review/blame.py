@@ -132,7 +132,7 @@ def _blame(identity: Identity, checked: CheckedOverlay) -> Blame | None:
         return None
     workload = next((found for found in checked.workloads if found.owner.identity == identity), None)
     note = ""
-    if written is not checked.workspace.composed(checked.destination).objects.get(identity):
+    if all(written is not source for source in checked.view.resources):
         note = "it is kept as it was generated, so its sources have no say"
         workload = predict(written, checked.view.target).workload
     elif is_job(identity) and not (workload and workload.pod_sets):

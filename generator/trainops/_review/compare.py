@@ -13,6 +13,7 @@ from trainops._output.committed import StoredOutput, objects_of_bytes, stored_pa
 from trainops._output.manifests import with_wave
 from trainops._output.names import argocd_file
 from trainops._pipeline.check_overlay import ARGOCD_KINDS, CheckedOverlay
+from trainops._pipeline.stored_jobs import stored_form
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
 from trainops._review.jobs import JobComparison, gpus_by_queue, is_job, renamed
@@ -35,6 +36,7 @@ def compare_overlay(earlier_releases: Mapping[str, Releases], checked: CheckedOv
         jobs = [past.job(identity, past.workload(earlier)) for identity, earlier in base.objects(destination).items()]
         return OverlayChange(gpus=gpus_by_queue(destination, jobs, jobs))
     old, new = _differing(checked, base)
+    old = {identity: stored_form(view).on_cluster(earlier) for identity, earlier in old.items()}
     # An object that comes from another overlay is the same object to the cluster.
     elsewhere = {identity: past.find(identity) for identity in new if identity not in old}
     arrived = {identity: earlier for identity, earlier in elsewhere.items() if earlier}

@@ -176,10 +176,7 @@ def test_a_kueue_that_does_not_know_trainjobs_is_a_warning(tmp_path):
 def test_kueues_edits_matter_only_to_a_queued_job(tmp_path):
     job = train_job(on="torch-distributed", trainer={"env": [{"name": "PROXY", "value": ""}]}, suspend=True)
     assert queued(tmp_path / "free", job).findings == []
-    assert sorted(queued(tmp_path / "queued", job, *OPEN).rules) == [
-        "queued-job-empty-value",
-        "queued-job-sets-suspend",
-    ]
+    assert queued(tmp_path / "queued", job, *OPEN).rules == ["queued-job-sets-suspend"]
 
 
 def test_a_cron_jobs_queue_is_that_of_its_job_template(tmp_path):

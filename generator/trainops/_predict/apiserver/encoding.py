@@ -187,7 +187,7 @@ def nulled_fields(pod: Json) -> Iterator[tuple[Path, str]]:
     A mutating webhook hands the `null` back to the API server, which then refuses it.
     """
     for index, volume in enumerate(list_at(pod, "volumes")):
-        if "projected" in volume and not volume["projected"].get("sources"):
+        if "projected" in volume and volume["projected"].get("sources") is None:
             yield ("volumes", index, "projected"), "sources"
         elif "ephemeral" in volume:
             path = ("ephemeral", "volumeClaimTemplate", "spec")

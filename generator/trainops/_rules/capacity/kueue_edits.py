@@ -79,10 +79,13 @@ def queued_job_empty_value(view: ClusterView, workload: Workload) -> Results:
     """A queued TrainJob spells out an empty value that Kueue may drop, after which it cannot be resumed."""
     kueue = view.cluster.kueue
     if kueue and kueue < (0, 20) and view.cluster.trainer >= (2, 2) and local_queue_of(view, workload):
+        help = "leave it out, which means the same"
+        if view.overlay and workload.owner.kind == "TrainJob":  # a new job would have been written without it
+            help = "the job was generated with it, and cannot lose it; if it is stuck, give it a new name"
         for part in ("trainer", "initializer", "runtimePatches"):
             for path in _empty_values(workload.job.spec.get(part), ("spec", part)):
                 message = f"Kueue may drop this `{path[-1]}`, and Trainer then refuses to resume the job"
-                yield Fault(message, "leave it out, which means the same", workload.job, path, on_key=True)
+                yield Fault(message, help, workload.job, path, on_key=True)
 
 
 def _kueues_for(trainer: Version) -> str:

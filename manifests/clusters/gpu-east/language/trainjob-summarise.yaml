@@ -31,8 +31,8 @@ spec:
     resourcesPerNode:
       limits:
         memory: 1Ti
-        nvidia.com/gpu: 8
+        nvidia.com/gpu: "8"
       requests:
         cpu: "96"
         memory: 1Ti
-        nvidia.com/gpu: 8
+        nvidia.com/gpu: "8"

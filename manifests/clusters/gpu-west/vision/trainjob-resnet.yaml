@@ -32,8 +32,8 @@ spec:
     resourcesPerNode:
       limits:
         memory: 512Gi
-        nvidia.com/gpu: 8
+        nvidia.com/gpu: "8"
       requests:
         cpu: "96"
         memory: 512Gi
-        nvidia.com/gpu: 8
+        nvidia.com/gpu: "8"

@@ -1,0 +1,225 @@
+"""TrainJobs in the form in which the cluster stores them.
+
+Most of a TrainJob is immutable. If a file spells it otherwise than the cluster does, applying it again is refused,
+and Argo CD stops syncing the whole Application. Two things respell a job:
+
+- a mutating webhook that changes it makes its quantities canonical strings and adds `divisor`, but drops nothing;
+- Kueue, which writes the whole job back when it admits it, also drops zero values, and is refused for that.
+
+So a new job is written as both would leave it, and one that has a generated file already as it is stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
+from trainops._documents.resources import Fault, Resource
+from trainops._k8s.kinds import TRAIN_JOB
+from trainops._k8s.pods import ANCESTOR, POD_SPEC
+from trainops._output.manifests import generated_bytes, with_wave
+from trainops._output.names import file_stem
+from trainops._pipeline.normalize import edited
+from trainops._pipeline.on_change import RESPELL_ANNOTATION
+from trainops._pipeline.spelling import spelt_like
+from trainops._pipeline.workspace import Workspace
+from trainops._predict.apiserver.encoding import respelt, sparse_round_trip
+from trainops._predict.apiserver.go_types import trainer_type
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, kueue_object, runs_kueue
+from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.releases import release
+from trainops._predict.trainer.predict import runtime_identity
+from trainops._project.model import Destination
+
+_FIRST_KUEUE_WITH_TRAINJOBS = (0, 14)
+_FIRST_KUEUE_THAT_KEEPS_ZEROS = (0, 20)
+_INSTEAD_OF_CLEARING = {
+    "args": "move the last word of `command` into `args`, so that it is not empty; or use a runtime without `args`",
+    "command": "write the image's entrypoint as the `command`; or use a runtime without one",
+    "resources": "write the amounts that the job needs; or use a runtime without `resources`",
+}
+
+
+class _Clearing(NamedTuple):
+    """An empty value that is not the same as none, because it clears what the runtime sets."""
+
+    path: Path
+    field: str  # of the runtime's container
+
+
+class StoredForm:
+    """How one cluster stores TrainJobs. Any other object passes through unchanged."""
+
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
+        self._release = release(view.cluster.trainer)
+        self._type = trainer_type("TrainJob", self._release.version).fields["spec"]
+        self._parts = ("trainer", "initializer", self._release.patch_field)
+        kueue = view.cluster.kueue
+        self._has_kueue = runs_kueue(view) and (kueue is None or kueue >= _FIRST_KUEUE_WITH_TRAINJOBS)
+
+    def on_cluster(self, job: Resource, respell: bool = True) -> Resource:
+        """What the cluster holds, once this generated job has been applied."""
+        if job.group_kind != TRAIN_JOB or not job.spec:
+            return job
+
+        def rewrite(body: Json) -> Json:
+            spec = body["spec"]
+            if respell and self._passes_a_webhook(spec):
+                spec = respelt(self._type, spec)
+            return self._with_spec(body, spec)
+
+        return edited(job, rewrite)
+
+    def as_served(self, job: Resource, respell: bool = True) -> Resource:
+        """The same, for a job that may be older than the cluster's release, whose CRD prunes what it lacks."""
+        former = self._former_fields(job.spec) if job.group_kind == TRAIN_JOB else []
+        if former:
+            job = edited(job, lambda body: body | {"spec": without(body["spec"], *former)})
+        return self.on_cluster(job, respell)
+
+    def to_write(self, source: Resource, existing: Resource | None) -> Resource:
+        """`existing` is the job's generated file, if it has one."""
+        old = self._own_parts(existing.spec) if existing else {}
+        clearings = [
+            clearing.path
+            for clearing in self._clearings(source)
+            if existing is None or dig(existing.body, *clearing.path)
+        ]
+        was_respelt = existing is not None and self._passes_a_webhook(existing.spec)
+
+        def rewrite(body: Json) -> Json:
+            new = self._own_parts(body["spec"])
+            parts = spelt_like(self._type, new, old) if existing else sparse_round_trip(self._type, new)
+            if existing and may_respell(source) and (was_respelt or self._passes_a_webhook(parts)):
+                parts = respelt(self._type, parts)
+            others = without(body["spec"], *self._parts)
+            written = self._with_spec(body, others | parts)
+            for path in clearings:
+                written = put(written, path, dig(body, *path))
+            return written
+
+        return edited(source, rewrite)
+
+    def faults(self, source: Resource, written: Resource, exists: bool) -> Iterator[Fault]:
+        """What its author must know of the difference between a job's source and its file."""
+        if "suspend" in source.spec and "suspend" not in written.spec:
+            message = "Kueue sets `suspend` on a queued job, so it is left out of the generated file"
+            path = ("spec", "suspend")
+            yield Fault(message, "leave it out", source, path, "queued-job-sets-suspend", None, "warning", on_key=True)
+        for clearing in self._clearings(source):
+            if dig(written.body, *clearing.path) is None:
+                yield _clears_too_late(source, clearing)
+            elif self._kueue_drops_zeros(source):
+                yield self._cannot_clear(source, clearing, exists)
+
+    def _own_parts(self, spec: Json) -> Json:
+        return {key: value for key, value in spec.items() if key in self._parts}
+
+    def _passes_a_webhook(self, spec: Json) -> bool:
+        """Kueue adds a patch to every job, queued or not. Trainer stamps a time on the patches that a job has."""
+        return self._has_kueue or (self._release.rewrites_jobs and bool(spec.get(self._release.patch_field)))
+
+    def _former_fields(self, spec: Json) -> list[str]:
+        """Those that only other releases have."""
+        kind = self._view.schemas.kind("trainer.kubeflow.org/v1alpha1", "TrainJob")
+        served = kind.root.child("spec") if kind else None
+        if served is None or self._type.elsewhere is None:
+            return []
+        return [key for key in spec if key not in served.fields and self._type.elsewhere(key)]
+
+    def _with_spec(self, body: Json, spec: Json) -> Json:
+        """Kueue owns `suspend`. With a value in Git, any later sync of the job would set it back."""
+        is_queued = self._has_kueue and dig(body, "metadata", "labels", QUEUE_LABEL)
+        if is_queued and isinstance(spec.get("suspend"), bool):
+            spec = without(spec, "suspend")
+        return body if spec == body["spec"] else body | {"spec": spec}
+
+    def _clearings(self, job: Resource) -> list[_Clearing]:
+        trainer = map_at(job.spec, "trainer")
+        empty = [
+            _Clearing(("spec", "trainer", field), field) for field in ("command", "args") if trainer.get(field) == []
+        ]
+        resources = map_at(trainer, "resourcesPerNode")
+        if not self._release.merges_resources and not any(resources.values()):
+            sides = (side for side in ("limits", "requests") if resources.get(side) == {})
+            empty += [_Clearing(("spec", "trainer", "resourcesPerNode", side), "resources") for side in sides]
+        if not empty:
+            return []
+        identity = runtime_identity(job)
+        runtime = self._view.inventory.find(identity) if identity else None
+        if runtime is None:
+            return empty  # it may have anything
+        return [clearing for clearing in empty if _sets(runtime, clearing.field)]
+
+    def _kueue_drops_zeros(self, job: Resource) -> bool:
+        kueue = self._view.cluster.kueue
+        if not self._has_kueue or (kueue is not None and kueue >= _FIRST_KUEUE_THAT_KEEPS_ZEROS):
+            return False
+        default_queue = kueue_object("LocalQueue", "default")._replace(namespace=job.namespace)
+        return bool(job.labels.get(QUEUE_LABEL)) or self._view.inventory.source(default_queue) is not None
+
+    def _cannot_clear(self, job: Resource, clearing: _Clearing, exists: bool) -> Fault:
+        is_refused = self._type.fields["trainer"].immutable
+        effect = "Trainer then refuses to start the job" if is_refused else "the job then gets the runtime's after all"
+        message = f"Kueue drops this empty `{clearing.path[-1]}` when it admits the job, and {effect}"
+        help = _INSTEAD_OF_CLEARING[clearing.field]
+        fault = Fault(message, help, job, clearing.path, "queued-job-empty-value", severity="warning", on_key=True)
+        if exists:  # it may have started before Kueue came, and an error would hold the whole overlay
+            return fault._replace(help=f"if the job is stuck, give it a new name, and {help}")
+        return fault._replace(severity="error", outcome="stuck" if is_refused else None)
+
+
+def stored_form(view: ClusterView) -> StoredForm:
+    return view.remember(StoredForm, lambda: StoredForm(view))
+
+
+def may_respell(source: Resource) -> bool:
+    return source.annotations.get(RESPELL_ANNOTATION) != "false"
+
+
+def with_stored_jobs(
+    workspace: Workspace, destination: Destination, view: ClusterView
+) -> tuple[ClusterView, list[Fault]]:
+    """The view of an overlay with its jobs as they will be applied, which is what every check must see."""
+    form = StoredForm(view)
+    resources = []
+    faults: list[Fault] = []
+    for source in view.resources:
+        if source.group_kind != TRAIN_JOB or not source.spec:
+            resources.append(source)
+            continue
+        written = form.to_write(source, None)
+        exists = _is_up_to_date(workspace, destination, written)
+        if not exists:
+            existing = workspace.stored.find(destination, source.identity)
+            exists = existing is not None
+            if existing:
+                written = form.to_write(source, existing)
+        resources.append(written)
+        faults += form.faults(source, written, exists)
+    return ClusterView(view.cluster, view.overlay, resources, view.inventory), faults
+
+
+def _is_up_to_date(workspace: Workspace, destination: Destination, job: Resource) -> bool:
+    """Most jobs are, and comparing bytes spares parsing their files."""
+    path = f"{workspace.folder(destination)}/{file_stem(job.identity)}.yaml"
+    return workspace.stored.has(path) and workspace.stored.holds(path, generated_bytes(with_wave(job)))
+
+
+def _sets(runtime: Resource, field: str) -> bool:
+    """Whether the runtime gives the trainer's container a value for this field."""
+    for job in list_at(runtime.spec, "template", "spec", "replicatedJobs"):
+        if dig(job, "template", "metadata", "labels", ANCESTOR) != "trainer":
+            continue
+        for container in list_at(job, *POD_SPEC, "containers"):
+            if dig(container, "name") == "node" and container.get(field):
+                return True
+    return False
+
+
+def _clears_too_late(job: Resource, clearing: _Clearing) -> Fault:
+    message = f"the job was generated without this empty `{clearing.path[-1]}`, so it keeps the runtime's"
+    help = "give the TrainJob a new name; or, if it was never synced, delete its generated file"
+    return Fault(message, help, job, clearing.path, "ignored-update", severity="warning", on_key=True)
