@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 SPECIAL_TYPES = {
@@ -66,60 +67,86 @@ def _referenced_type(reference: str) -> str:
 
 
 def _field_facts(schema: dict, required: bool, definitions: dict) -> dict:
-    merges = "merge" in schema.get("x-kubernetes-patch-strategy", "")
+    list_type = _list_type(schema)
     patch_key = schema.get("x-kubernetes-patch-merge-key")
-    # Where a list has no declared type, server-side apply goes by its patch strategy.
-    list_type = schema.get("x-kubernetes-list-type", ("map" if patch_key else "set") if merges else "atomic")
-    return {
+    facts = {
         "type": _schema_type(schema),
-        # A built-in kind's own validation decides what it needs. Only a CRD turns the marks into refusals.
-        "inCrd": {"required": True} if required else None,
-        "keys": schema.get("x-kubernetes-list-map-keys", [patch_key]) if list_type == "map" else None,
         "set": list_type == "set",
         "atomic": _is_atomic(schema, definitions),
-        "each": {"atomic": True} if list_type != "atomic" and _is_atomic(schema["items"], definitions) else None,
         "patchKey": patch_key,
-        "patchMerges": merges,
+        "patchMerges": _merges(schema),
     }
+    if required:
+        # A built-in kind's own validation decides what it needs. Only a CRD turns the marks into refusals.
+        facts["inCrd"] = {"required": True}
+    if list_type == "map":
+        facts["keys"] = schema.get("x-kubernetes-list-map-keys", [patch_key])
+    if list_type != "atomic" and _is_atomic(schema["items"], definitions):
+        facts["each"] = {"atomic": True}
+    return facts
+
+
+def _merges(schema: dict) -> bool:
+    return "merge" in schema.get("x-kubernetes-patch-strategy", "")
+
+
+def _list_type(schema: dict) -> str:
+    """Where a list has no declared type, server-side apply goes by its patch strategy."""
+    if "x-kubernetes-list-type" in schema:
+        return schema["x-kubernetes-list-type"]
+    if not _merges(schema):
+        return "atomic"
+    if schema.get("x-kubernetes-patch-merge-key"):
+        return "map"
+    return "set"
 
 
 def _is_atomic(schema: dict, definitions: dict) -> bool:
-    referenced = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
-    return (referenced | schema).get("x-kubernetes-map-type") == "atomic"
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    return schema.get("x-kubernetes-map-type") == "atomic"
 
 
 def _schema_type(schema: dict) -> str:
     if "$ref" in schema:
         return _referenced_type(schema["$ref"])
-    declared = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
+    declared = schema["type"]
+    if isinstance(declared, list):  # the type, and "null"
+        declared = declared[0]
     if declared == "array":
         return "[]" + _schema_type(schema["items"])
     if declared == "object" and "additionalProperties" in schema:
         return "{}" + _schema_type(schema["additionalProperties"])
     if declared == "integer":
         return schema.get("format", "int64")
-    return schema["format"] if schema.get("format") in ("byte", "date-time") else declared
+    if schema.get("format") in ("byte", "date-time"):
+        return schema["format"]
+    return declared
 
 
 def client_models(package: zipfile.ZipFile, prefixes: list[str]) -> dict:
     """The models of an OpenAPI-generated client whose class names start with one of `prefixes`, which are dropped."""
     own = re.compile(f"(?:{'|'.join(prefixes)})(.+)")
     types = {}
+    for model in _model_classes(package):
+        if match := own.fullmatch(model.name):
+            types[match[1]] = {
+                field: {"type": _python_type(annotation, own), "required": required}
+                for field, annotation, required in _model_fields(model)
+            }
+    return types
+
+
+def _model_classes(package: zipfile.ZipFile) -> Iterator[ast.ClassDef]:
     for file in package.namelist():
         if "/models/" in file and file.endswith(".py"):
             # One published model has the markers of a merge conflict left in it.
             source = re.sub(r"(?m)^[<=>]{7}.*$", "", package.read(file).decode())
-            for model in ast.parse(source).body:
-                if isinstance(model, ast.ClassDef) and (match := own.fullmatch(model.name)):
-                    types[match[1]] = {
-                        field: {"type": _python_type(annotation, own), "required": required}
-                        for field, annotation, required in _model_fields(model)
-                    }
-    return types
+            yield from (statement for statement in ast.parse(source).body if isinstance(statement, ast.ClassDef))
 
 
-def _model_fields(model: ast.ClassDef):
-    """Yields each field's name, annotation and whether it is required, from either generation of client."""
+def _model_fields(model: ast.ClassDef) -> Iterator[tuple[str, str, bool]]:
+    """Each field's name, annotation and whether it is required, from either generation of client."""
     maps = {line.targets[0].id: line.value for line in model.body if isinstance(line, ast.Assign)}
     if "openapi_types" in maps:
         names = ast.literal_eval(maps["attribute_map"])
@@ -127,10 +154,15 @@ def _model_fields(model: ast.ClassDef):
             yield names[attribute], annotation, f"`{attribute}`, must not be `None`" in ast.unparse(model)
     for line in model.body:
         if isinstance(line, ast.AnnAssign) and not line.target.id.startswith("_"):
-            keywords = {keyword.arg: keyword.value for keyword in getattr(line.value, "keywords", ())}
             annotation = ast.unparse(line.annotation)
-            name = keywords["alias"].value if "alias" in keywords else line.target.id
-            yield name, annotation, not annotation.startswith("Optional[")
+            yield _field_name(line), annotation, not annotation.startswith("Optional[")
+
+
+def _field_name(declaration: ast.AnnAssign) -> str:
+    for keyword in getattr(declaration.value, "keywords", ()):
+        if keyword.arg == "alias":
+            return keyword.value.value
+    return declaration.target.id
 
 
 def _python_type(annotation: str, own: re.Pattern) -> str:
@@ -148,5 +180,9 @@ def _python_type(annotation: str, own: re.Pattern) -> str:
     if match := re.fullmatch(r"IoK8s(?:Api|ApimachineryPkgApis)([A-Z][a-z]+)(V\d)(\w+)", annotation):
         return f"{match[1].lower()}.{match[2].lower()}.{match[3]}"
     if match := re.fullmatch(r"V1(\w+)", annotation):
-        return f"{'meta' if match[1].endswith(('Meta', 'LabelSelector')) else 'core'}.v1.{match[1]}"
-    return next((special for name, special in SPECIAL_TYPES.items() if annotation.endswith(name)), annotation)
+        group = "meta" if match[1].endswith(("Meta", "LabelSelector")) else "core"
+        return f"{group}.v1.{match[1]}"
+    for name, special in SPECIAL_TYPES.items():
+        if annotation.endswith(name):
+            return special
+    return annotation

@@ -52,10 +52,38 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
     by_folded = {choice.lower(): choice for choice in sorted(choices)}
     close = difflib.get_close_matches(word.lower()[:200], by_folded, n=1, cutoff=0.7)
-    return by_folded[close[0]] if close else None
+    if not close:
+        return None
+    return by_folded[close[0]]
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     """A help line that suggests the nearest choice, if one is near."""
     choice = nearest(word, choices)
-    return otherwise if choice is None else f"did you mean `{choice}`?"
+    if choice is None:
+        return otherwise
+    return f"did you mean `{choice}`?"
+
+
+def typo_of(word: str, choices: Iterable[str], edits: int = 1) -> str | None:
+    """The choice that differs only in case, by two swapped letters, or in one run of at most `edits` letters."""
+    for choice in sorted(choices):
+        if _is_typo(word.lower(), choice.lower(), edits):
+            return choice
+    return None
+
+
+def _is_typo(word: str, choice: str, edits: int) -> bool:
+    if word[:1] != choice[:1]:
+        return False  # a first letter tells kinds such as MXJob and TFJob apart
+    written, meant = _without_shared_start(word, choice)
+    written, meant = _without_shared_start(written[::-1], meant[::-1])
+    is_swap = len(written) == 2 and written == meant[::-1]
+    return is_swap or max(len(written), len(meant)) <= edits
+
+
+def _without_shared_start(one: str, other: str) -> tuple[str, str]:
+    shared = 0
+    while shared < min(len(one), len(other)) and one[shared] == other[shared]:
+        shared += 1
+    return one[shared:], other[shared:]

@@ -98,7 +98,7 @@ types:
   ResourceFlavorSpec:
     nodeLabels: {type: "{}string", maxProperties: 8, atomic: true}
     nodeTaints: {type: "[]core.v1.Taint", maxItems: 8, each: {rules: [known_effect]}}
-    tolerations: {type: "[]core.v1.Toleration", maxItems: 8, each: {rules: [known_effect, sound_toleration]}}
+    tolerations: {type: "[]core.v1.Toleration", maxItems: 8, each: {rules: [known_effect, valid_toleration]}}
     topologyName: *reference
 
   WorkloadPriorityClass:

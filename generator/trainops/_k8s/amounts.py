@@ -13,9 +13,11 @@ _BYTES = ("memory", "ephemeral-storage", "storage")
 def is_gpu(resource: str) -> bool:
     """A vendor's GPU, or a slice of one. `volcano.sh/vgpu-memory` and its like measure something else."""
     domain, _, name = resource.rpartition("/")
-    return bool(domain) and (
-        name == "gpu" or name.startswith(("gpu.", "mig-")) or (domain == "gpu.intel.com" and name in ("i915", "xe"))
-    )
+    if not domain:
+        return False
+    if domain == "gpu.intel.com" and name in ("i915", "xe"):
+        return True
+    return name == "gpu" or name.startswith(("gpu.", "mig-"))
 
 
 def gpus_in(amounts: Amounts) -> int:
@@ -37,7 +39,9 @@ def number(resource: str, amount: int) -> str:
     name = resource.removeprefix("requests.").removeprefix("limits.")
     if name in _BYTES or name.startswith("hugepages-") or name.endswith(".storage"):
         return min(str(Quantity(amount, "binary")), str(Quantity(amount)), key=len)
-    return f"{whole}.{fraction:09}".rstrip("0") if fraction else str(whole)
+    if fraction:
+        return f"{whole}.{fraction:09}".rstrip("0")
+    return str(whole)
 
 
 def say(resource: str, amount: int) -> str:

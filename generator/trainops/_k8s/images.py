@@ -15,27 +15,40 @@ class Image(NamedTuple):
     digest: str = ""
 
     def __str__(self) -> str:
-        return self.name + (f":{self.tag}" if self.tag else "") + (f"@{self.digest}" if self.digest else "")
+        text = self.name
+        if self.tag:
+            text += f":{self.tag}"
+        if self.digest:
+            text += f"@{self.digest}"
+        return text
 
     @property
     def full_name(self) -> str:
         """With the registry that it is pulled from: `ubuntu` is `docker.io/library/ubuntu`."""
         registry, repository = split_registry(self.name)
-        official = registry == _HUB and "/" not in repository
-        return f"{registry}/{'library/' if official else ''}{repository}"
+        if registry == _HUB and "/" not in repository:
+            return f"{registry}/library/{repository}"
+        return f"{registry}/{repository}"
 
 
 def parse_image(text: str) -> Image:
-    """Splits any text, well-formed or not, so that a name with a placeholder in it can still be judged."""
+    """Splits any text, well-formed or not, so that a name with a placeholder in it can still be checked."""
     rest, _, digest = text.partition("@")
     name, colon, tag = rest.rpartition(":")
-    return Image(name, tag, digest) if colon and "/" not in tag else Image(rest, "", digest)
+    if colon and "/" not in tag:
+        return Image(name, tag, digest)
+    return Image(rest, "", digest)  # a colon before a slash belongs to the registry's port
 
 
 def split_registry(name: str) -> tuple[str, str]:
     """The registry and the rest. What precedes the first slash is a registry only if it looks like a host."""
     first, slash, rest = name.partition("/")
-    if not slash or not ("." in first or ":" in first or first == "localhost" or first != first.lower()):
+    if not slash:
         return _HUB, name
-    host = first.lower() if "." in first or ":" in first else first  # a bare word is a host only by its capitals
-    return (_HUB if host == f"index.{_HUB}" else host), rest
+    if first.lower() == f"index.{_HUB}":
+        return _HUB, rest
+    if "." in first or ":" in first:
+        return first.lower(), rest
+    if first == "localhost" or first != first.lower():  # a repository's name has no capitals
+        return first, rest
+    return _HUB, name

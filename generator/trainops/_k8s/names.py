@@ -13,7 +13,9 @@ _ENDS = "and start and end with a letter or digit"
 def _problem(text: str, most: int, pattern: str, shape: str) -> str | None:
     if len(text) > most:
         return f"may have {most} characters, and has {len(text)}"
-    return None if re.fullmatch(pattern, text) else f"must have only {shape}"
+    if not re.fullmatch(pattern, text):
+        return f"must have only {shape}"
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -46,6 +48,10 @@ def qualified_name_problem(text: str) -> str | None:
     prefix, slash, name = text.rpartition("/")
     if "/" in prefix:
         return "may have only one `/`"
-    if slash and (problem := dns_subdomain_problem(prefix)):
-        return f"has a prefix that {problem}"
-    return label_value_problem(name) if name else "must have a name"
+    if slash:
+        problem = dns_subdomain_problem(prefix)
+        if problem:
+            return f"has a prefix that {problem}"
+    if not name:
+        return "must have a name"
+    return label_value_problem(name)

@@ -62,7 +62,12 @@ def at_peak(spec: Json, amounts_of: Callable[[Json], Amounts]) -> Amounts:
 
 
 def _amounts(quantities: Json) -> Amounts:
-    return {name: nanos(value.strip() if isinstance(value, str) else value) for name, value in quantities.items()}
+    amounts = {}
+    for name, value in quantities.items():
+        if isinstance(value, str):
+            value = value.strip()
+        amounts[name] = nanos(value)
+    return amounts
 
 
 def _sum(first: Amounts, second: Amounts) -> Amounts:

@@ -18,16 +18,17 @@ def affinity_terms(spec: Json) -> list[tuple[Requirement, ...]]:
 def untolerated(taints: Iterable[Json], tolerations: Sequence[Json]) -> Json | None:
     """The first taint that keeps the pod away."""
     for taint in taints:
-        if taint.get("effect") != "PreferNoSchedule" and not any(
-            _tolerates(each, taint) for each in tolerations if each
-        ):
+        if taint.get("effect") == "PreferNoSchedule":
+            continue
+        if not any(_tolerates(toleration, taint) for toleration in tolerations if toleration):
             return taint
     return None
 
 
 def spell_taint(taint: Json) -> str:
-    value = f"={taint['value']}" if taint.get("value") else ""
-    return f"{taint.get('key')}{value}:{taint.get('effect')}"
+    if taint.get("value"):
+        return f"{taint.get('key')}={taint['value']}:{taint.get('effect')}"
+    return f"{taint.get('key')}:{taint.get('effect')}"
 
 
 def spell_toleration(taint: Json) -> str:

@@ -15,7 +15,7 @@ _TERM = (
     rf"(?:\s*+(?P<sign>==|!=|=|<|>)\s*+(?P<value>{_WORD}*+)|\s++(?P<set>in|notin)\s*+\((?P<values>[^()]*+)\))?)"
     r"\s*+(?:,(?!\s*$)|\Z)"
 )
-_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", ">": "Gt", "<": "Lt", None: "Exists"}
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", ">": "Gt", "<": "Lt"}
 
 
 class Requirement(NamedTuple):
@@ -24,37 +24,53 @@ class Requirement(NamedTuple):
     values: tuple[str, ...] = ()
 
     def met_by(self, labels: Mapping[str, Any]) -> bool:
-        present = self.key in labels
-        if self.operator in ("Exists", "DoesNotExist"):
-            return present == (self.operator == "Exists")
-        if self.operator in ("In", "NotIn"):
-            return (present and labels[self.key] in self.values) == (self.operator == "In")
+        match self.operator:
+            case "In":
+                return self.key in labels and labels[self.key] in self.values
+            case "NotIn":
+                return self.key not in labels or labels[self.key] not in self.values
+            case "Exists":
+                return self.key in labels
+            case "DoesNotExist":
+                return self.key not in labels
         try:
             actual, bound = int(labels[self.key]), int(self.values[0])
         except (LookupError, TypeError, ValueError):
             return False
-        return actual > bound if self.operator == "Gt" else self.operator == "Lt" and actual < bound
+        if self.operator == "Gt":
+            return actual > bound
+        return self.operator == "Lt" and actual < bound
 
 
 def parse_selector(text: str) -> tuple[Requirement, ...]:
     """Read `tier=large,zone in (a,b),!spot`. Raises ValueError with the reason."""
-    requirements, at, term = [], 0, re.compile(_TERM)
+    term = re.compile(_TERM)
+    requirements = []
+    at = 0
     while at < len(text.rstrip()):
         match = term.match(text, at)
         if not match:
             raise ValueError(f"`{text[at:].strip()}` is not `key=value`, `key in (a,b)`, `key` or `!key`")
-        key = match["absent"] or match["key"]
-        listed = match["values"].split(",") if match["set"] else [match["value"]] if match["sign"] else []
-        values = tuple(value.strip() for value in listed)
-        if problem := qualified_name_problem(key):
-            raise ValueError(f"the key `{key}` {problem}")
-        for value in values:
+        requirement = _requirement(match)
+        if problem := qualified_name_problem(requirement.key):
+            raise ValueError(f"the key `{requirement.key}` {problem}")
+        for value in requirement.values:
             if problem := label_value_problem(value):
                 raise ValueError(f"the value `{value}` {problem}")
-        operator = "DoesNotExist" if match["absent"] else _OPERATORS[match["sign"] or match["set"]]
-        requirements.append(Requirement(key, operator, values))
+        requirements.append(requirement)
         at = match.end()
     return tuple(requirements)
+
+
+def _requirement(term: re.Match[str]) -> Requirement:
+    if term["absent"]:
+        return Requirement(term["absent"], "DoesNotExist")
+    if term["set"]:
+        values = tuple(value.strip() for value in term["values"].split(","))
+        return Requirement(term["key"], _OPERATORS[term["set"]], values)
+    if term["sign"]:
+        return Requirement(term["key"], _OPERATORS[term["sign"]], (term["value"],))
+    return Requirement(term["key"], "Exists")
 
 
 def requirements_of(selector: Any) -> tuple[Requirement, ...]:

@@ -17,4 +17,6 @@ class Version(NamedTuple):
 def parse_version(text: str) -> Version | None:
     """Accepts `1.34`, `v1.34.3` and `v1.33.2-eks-1a2b`."""
     match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[0-9]+)?(?:[-+][-+.\w]*)?", text.strip())
-    return Version(int(match[1]), int(match[2])) if match else None
+    if match is None:
+        return None
+    return Version(int(match[1]), int(match[2]))

@@ -14,7 +14,7 @@ from trainops._project.config_files import where
 from trainops._project.model import Policy, Project
 from trainops._schema.catalog import Schemas
 from trainops._schema.tables import embedded_type
-from trainops._text import did_you_mean
+from trainops._text import did_you_mean, typo_of
 
 # Each is a rule and one of its options.
 _KIND_OPTIONS = (("forbidden-kind", "allow"), ("forbidden-kind", "deny"), ("missing-label", "kinds"))
@@ -79,9 +79,7 @@ def _literal_names(policy: Policy, options: tuple[tuple[str, str], ...]) -> Iter
 def _meant(name: str, known: Collection[str]) -> str | None:
     if name in known:
         return None
-    from trainops._schema.messages import slip_of
-
-    return slip_of(name, known)
+    return typo_of(name, known)
 
 
 def _unknown_resources(policy: Resource, kinds: set[GroupKind]) -> Iterator[Finding]:

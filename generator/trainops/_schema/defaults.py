@@ -12,26 +12,35 @@ from trainops._schema.nodes import Kind, Node
 
 def with_defaults(kind: Kind, body: Json) -> Json:
     """`body` with its CRD's defaults, and without the fields that the server drops silently. Copies only changes."""
-    stored: Json = defaulted(kind.root, body) if kind.custom and kind.enforced else body
+    if not (kind.custom and kind.enforced):
+        return body
+    stored: Json = defaulted(kind.root, body)
     return stored
 
 
 def defaulted(node: Node, value: Any) -> Any:
     if known := node.defaulted.get(id(value)):
-        return known[1]
+        _, result = known
+        return result
     if isinstance(value, dict):
         return remember(node.defaulted, value, _defaulted_object(node, value))
     if isinstance(value, list) and node.items and not node.items.plain:
         items = [defaulted(node.items, item) for item in value]
-        return remember(node.defaulted, value, value if all(map(operator.is_, value, items)) else items)
-    return defaulted(node, node.default) if value is None and node.default is not None else value
+        if all(map(operator.is_, value, items)):
+            items = value
+        return remember(node.defaulted, value, items)
+    if value is None and node.default is not None:
+        return defaulted(node, node.default)
+    return value
 
 
 def _defaulted_object(node: Node, value: Json) -> Json:
     fields, values = node.fields, node.values
     if not fields and (values is None or values.plain):
-        return {} if value and node.drops_fields else value
-    result = value
+        if value and node.drops_fields:
+            return {}
+        return value
+    changes = {}  # None removes a field
     for key, item in value.items():
         if isinstance(item, str):
             continue
@@ -40,15 +49,18 @@ def _defaulted_object(node: Node, value: Json) -> Json:
             continue
         stored = defaulted(child, item)
         if stored is not item or item is None:
-            if result is value:
-                result = dict(value)
-            if stored is None:
-                del result[key]
-            else:
-                result[key] = stored
+            changes[key] = stored
     for key, default in node.defaults.items():
         if key not in value:
-            if result is value:
-                result = dict(value)
-            result[key] = defaulted(fields[key], default)
+            changes[key] = defaulted(fields[key], default)
+    if changes:
+        return _with_changes(value, changes)
+    return value
+
+
+def _with_changes(value: Json, changes: Json) -> Json:
+    result = value | changes
+    for key, item in changes.items():
+        if item is None:
+            del result[key]
     return result

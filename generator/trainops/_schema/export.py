@@ -28,7 +28,10 @@ class _Definitions:
         if key not in self._names:
             stem = node.name or "Object"
             self._uses[stem] = self._uses.get(stem, 0) + 1
-            name = self._names[key] = stem if self._uses[stem] == 1 else f"{stem}-{self._uses[stem]}"
+            name = stem
+            if self._uses[stem] > 1:
+                name += f"-{self._uses[stem]}"
+            self._names[key] = name
             self.by_name[name] = self._define(node, self)
         return {"$ref": f"#/definitions/{self._names[key]}"}
 
@@ -36,7 +39,7 @@ class _Definitions:
 def kind_schema(kind: Kind) -> Json:
     """A JSON Schema for one kind. It has fields, types and limits; rules and list keys cannot be said in it."""
     definitions = _Definitions(_json_fields)
-    head = {name: {"const": value} for name, value in (("apiVersion", kind.api_version), ("kind", kind.kind))}
+    head = {"apiVersion": {"const": kind.api_version}, "kind": {"const": kind.kind}}
     schema = {"title": kind.kind, "properties": head, "required": list(head), **_json_value(kind.root, definitions)}
     return {"$schema": DIALECT, **schema, "type": "object", "definitions": definitions.by_name}
 
@@ -61,18 +64,23 @@ def any_kind_schema(kinds: Iterable[Kind], others: Mapping[tuple[str, str], Json
 
 def _json_fields(node: Node, definitions: _Definitions) -> Json:
     schema: Json = {"properties": {name: _json_value(field, definitions) for name, field in node.fields.items()}}
-    if required := [name for name in node.required if name not in node.defaults]:
+    required = [name for name in node.required if name not in node.defaults]
+    if required:
         schema["required"] = required
-    return schema if node.open else {**schema, "additionalProperties": False}
+    if not node.open:
+        schema["additionalProperties"] = False
+    return schema
 
 
 def _json_value(node: Node, definitions: _Definitions) -> Json:
     schema = _json_limits(node)
     if node.type != "any":
-        types = _json_types(node) + ["null"] * (node.nullable or node.default is not None)
+        types = _json_types(node)
+        if node.nullable or node.default is not None:
+            types.append("null")
+            if "enum" in schema:
+                schema["enum"] = [*schema["enum"], None]
         schema["type"] = types if len(types) > 1 else types[0]
-        if "enum" in schema and "null" in types:
-            schema["enum"] = [*schema["enum"], None]
     if node.default is not None:
         schema["default"] = node.default
     if node.fields:
@@ -81,13 +89,17 @@ def _json_value(node: Node, definitions: _Definitions) -> Json:
         schema["additionalProperties"] = _json_value(node.values, definitions)
     if node.items:
         schema["items"] = _json_value(node.items, definitions)
-    return {**schema, "uniqueItems": True} if node.unique else schema
+    if node.unique:
+        schema["uniqueItems"] = True
+    return schema
 
 
 def _json_types(node: Node) -> list[str]:
-    if node.type == "quantity":
-        return ["integer" if node.format else "number", "string"]
-    return ["integer", "string"] if node.type == "int-or-string" else [node.type]
+    if node.type == "quantity" and not node.format:
+        return ["number", "string"]
+    if node.type in ("quantity", "int-or-string"):
+        return ["integer", "string"]
+    return [node.type]
 
 
 def _json_limits(node: Node) -> Json:
@@ -99,7 +111,9 @@ def _json_limits(node: Node) -> Json:
         del limits["pattern"]
     if node.type == "quantity":
         limits["pattern"] = _QUANTITY
-    return {**limits, "format": node.format} if node.format in (*INTEGER_BITS, "date-time") else limits
+    if node.format in INTEGER_BITS or node.format == "date-time":
+        limits["format"] = node.format
+    return limits
 
 
 def kustomize_openapi(kinds: Iterable[Kind]) -> Json:
@@ -113,15 +127,20 @@ def kustomize_openapi(kinds: Iterable[Kind]) -> Json:
         served = {"group": kind.group, "version": kind.api_version.rpartition("/")[2], "kind": kind.kind}
         name = f"{kind.api_version.replace('/', '.')}.{kind.kind}"
         roots[name] = {**_merging_fields(kind.root, definitions), "x-kubernetes-group-version-kind": [served]}
-        scope = "/namespaces/{namespace}" if kind.namespaced else ""
-        path = f"/{'apis' if kind.group else 'api'}/{kind.api_version}{scope}/{kind.plural}"
-        paths[path] = {"get": {"x-kubernetes-group-version-kind": served}}
+        paths[_url_path(kind)] = {"get": {"x-kubernetes-group-version-kind": served}}
     return {
         "swagger": "2.0",
         "info": {"title": "How lists merge", "version": "v1"},
         "paths": paths,
         "definitions": {**roots, **definitions.by_name},
     }
+
+
+def _url_path(kind: Kind) -> str:
+    prefix = "apis" if kind.group else "api"
+    if kind.namespaced:
+        return f"/{prefix}/{kind.api_version}/namespaces/{{namespace}}/{kind.plural}"
+    return f"/{prefix}/{kind.api_version}/{kind.plural}"
 
 
 def _merging_fields(node: Node, definitions: _Definitions) -> Json:
@@ -133,15 +152,19 @@ def _merging_value(node: Node, definitions: _Definitions) -> Json | None:
     """None for a value that a patch simply replaces."""
     if node.fields:
         return definitions.reference(node)
-    if node.values and (values := _merging_value(node.values, definitions)):
-        return {"type": "object", "additionalProperties": values}
+    if node.values:
+        values = _merging_value(node.values, definitions)
+        if values:
+            return {"type": "object", "additionalProperties": values}
     is_built_in = node.null_is_absent  # those merge as kustomize itself would merge them
     if node.items is None or not (node.patch_merges or (node.list_keys and not is_built_in)):
         return None
     items = _merging_value(node.items, definitions) or {"type": _json_types(node.items)[-1]}
     schema: Json = {"type": "array", "items": items, "x-kubernetes-patch-strategy": "merge"}
-    if keys := node.list_keys or (node.patch_key and (node.patch_key,)):
-        schema["x-kubernetes-patch-merge-key"] = keys[0]
-        if len(keys) > 1:
-            schema["x-kubernetes-list-map-keys"] = list(keys)
+    if node.list_keys:
+        schema["x-kubernetes-patch-merge-key"] = node.list_keys[0]
+    elif node.patch_key:
+        schema["x-kubernetes-patch-merge-key"] = node.patch_key
+    if len(node.list_keys) > 1:
+        schema["x-kubernetes-list-map-keys"] = list(node.list_keys)
     return schema

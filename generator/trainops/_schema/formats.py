@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainops._k8s.quantities import parse_quantity
 
@@ -14,16 +14,23 @@ _DATE = r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
 _TIME = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?(?:[Zz]|[-+][0-9]{2}:[0-9]{2})"
 _OCTET = r"0*(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _BASE64 = r"[A-Za-z0-9+/][\r\n]*"
-# For each format that is checked: its pattern, and how to describe it.
+_BASE64_TEXT = rf"[\r\n]*(?:(?:{_BASE64}){{4}})*+(?:(?:{_BASE64}){{2}}==|(?:{_BASE64}){{3}}=)?[\r\n]*"
+
+
+class TextFormat(NamedTuple):
+    pattern: str
+    description: str
+
+
 TEXT_FORMATS = {
-    "byte": (rf"[\r\n]*(?:(?:{_BASE64}){{4}})*+(?:(?:{_BASE64}){{2}}==|(?:{_BASE64}){{3}}=)?[\r\n]*", "base64"),
-    "date": (_DATE, "a date such as 2027-01-31"),
-    "date-time": (f"{_DATE}[Tt]{_TIME}", "a time such as 2027-01-31T12:00:00Z"),
-    "ipv4": (rf"(?:.*:)?{_OCTET}(?:\.{_OCTET}){{3}}", "an IPv4 address"),
-    "ipv6": (r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", "an IPv6 address"),
-    "cidr": (r"[0-9a-fA-F:.]+/[0-9]+", "an address range such as 10.0.0.0/8"),
-    "uuid": (r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}", "a UUID"),
-    "duration": (r"(?s)[-+]?0|.*[0-9]\s*[A-Za-zµ].*", "a duration such as 90s"),
+    "byte": TextFormat(_BASE64_TEXT, "base64"),
+    "date": TextFormat(_DATE, "a date such as 2027-01-31"),
+    "date-time": TextFormat(f"{_DATE}[Tt]{_TIME}", "a time such as 2027-01-31T12:00:00Z"),
+    "ipv4": TextFormat(rf"(?:.*:)?{_OCTET}(?:\.{_OCTET}){{3}}", "an IPv4 address"),
+    "ipv6": TextFormat(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", "an IPv6 address"),
+    "cidr": TextFormat(r"[0-9a-fA-F:.]+/[0-9]+", "an address range such as 10.0.0.0/8"),
+    "uuid": TextFormat(r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}", "a UUID"),
+    "duration": TextFormat(r"(?s)[-+]?0|.*[0-9]\s*[A-Za-zµ].*", "a duration such as 90s"),
 }
 _POSIX_CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -41,7 +48,9 @@ def fits_format(name: str, value: Any) -> bool:
     if isinstance(value, int):
         bits = INTEGER_BITS.get(name)
         return bits is None or -(1 << bits) <= value < 1 << bits
-    return name not in TEXT_FORMATS or not isinstance(value, str) or bool(re.fullmatch(TEXT_FORMATS[name][0], value))
+    if name in TEXT_FORMATS and isinstance(value, str):
+        return re.fullmatch(TEXT_FORMATS[name].pattern, value) is not None
+    return True
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -9,7 +9,7 @@ from trainops._documents.origins import derive
 from trainops._documents.paths import Json, list_at, map_at
 from trainops._k8s import names
 from trainops._k8s.versions import Version
-from trainops._schema.builtin_cel import Breach
+from trainops._schema.breach import Breach
 from trainops._schema.nodes import Kind
 
 NameRule = Callable[[str], str | None]
@@ -19,16 +19,19 @@ _GENERATED_PREFIX, _GENERATED_SUFFIX = 58, "xxxxx"
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 _STRICT_ABOUT_FINALIZERS = ("", "apps", "batch", "rbac.authorization.k8s.io")
 _SERVICE_NAMES_RELAXED = Version(1, 36)
+_KEY_FORM = "write it as `name` or `example.com/name`"
 
 
 def _path_segment_problem(name: str) -> str | None:
-    return (
-        "cannot be `.` or `..`, nor contain `/` or `%`" if name in (".", "..") or "/" in name or "%" in name else None
-    )
+    if name in (".", "..") or "/" in name or "%" in name:
+        return "cannot be `.` or `..`, nor contain `/` or `%`"
+    return None
 
 
 def _cron_job_problem(name: str) -> str | None:
-    return f"may have 52 characters, and has {len(name)}" if len(name) > 52 else names.dns_subdomain_problem(name)
+    if len(name) > 52:
+        return f"may have 52 characters, and has {len(name)}"
+    return names.dns_subdomain_problem(name)
 
 
 _NAME_RULES: dict[str, NameRule] = {
@@ -48,8 +51,10 @@ def metadata_breaches(kind: Kind, metadata: Json, kubernetes: Version) -> Iterat
     """Paths are below `metadata`."""
     yield from _name_breaches(kind, metadata, kubernetes)
     namespace = metadata.get("namespace")
-    if kind.namespaced and namespace and isinstance(namespace, str) and (problem := names.dns_label_problem(namespace)):
-        yield Breach("invalid-name", f"the namespace `{namespace}` {problem}", "correct it", ("namespace",))
+    if kind.namespaced and namespace and isinstance(namespace, str):
+        problem = names.dns_label_problem(namespace)
+        if problem:
+            yield Breach("invalid-name", f"the namespace `{namespace}` {problem}", "correct it", ("namespace",))
     if "labels" in metadata:
         yield from _label_breaches(map_at(metadata, "labels"))
     if "annotations" in metadata:
@@ -65,28 +70,48 @@ def generated_name(prefix: str) -> str:
     return prefix[:_GENERATED_PREFIX] + _GENERATED_SUFFIX
 
 
-def _name_breaches(kind: Kind, metadata: Json, kubernetes: Version) -> Iterator[Breach]:
-    rule = _NAME_RULES.get(kind.kind, names.dns_subdomain_problem) if kind.product else names.dns_subdomain_problem
+def _name_rule(kind: Kind, kubernetes: Version) -> NameRule:
+    if not kind.product:
+        return names.dns_subdomain_problem
     if kind.kind == "Service" and not kind.custom and kubernetes >= _SERVICE_NAMES_RELAXED:
-        rule = names.dns_label_problem
+        return names.dns_label_problem
+    return _NAME_RULES.get(kind.kind, names.dns_subdomain_problem)
+
+
+def _name_breaches(kind: Kind, metadata: Json, kubernetes: Version) -> Iterator[Breach]:
+    rule = _name_rule(kind, kubernetes)
     name, prefix = metadata.get("name"), metadata.get("generateName")
     if name in (None, "") and prefix in (None, ""):
         yield Breach("missing-field", "the object has no name", "add `metadata.name`")
-    if name and isinstance(name, str) and (problem := rule(name)):
-        yield Breach("invalid-name", f"the name of a {kind.kind} {problem}", "rename it", ("name",))
-    elif prefix and isinstance(prefix, str):
-        as_prefix = names.dns_subdomain_problem if kind.custom else rule
-        problem = as_prefix(prefix[:-1] + "x" if prefix.endswith("-") else prefix)
-        if problem := problem or (None if name else rule(generated_name(prefix))):
+    if name and isinstance(name, str):
+        problem = rule(name)
+        if problem:
+            yield Breach("invalid-name", f"the name of a {kind.kind} {problem}", "rename it", ("name",))
+            return
+    if prefix and isinstance(prefix, str):
+        problem = _prefix_problem(kind, rule, prefix)
+        if problem is None and not name:
+            problem = rule(generated_name(prefix))
+        if problem:
             yield Breach("invalid-name", f"`generateName` {problem}", "change the prefix", ("generateName",))
+
+
+def _prefix_problem(kind: Kind, rule: NameRule, prefix: str) -> str | None:
+    if prefix.endswith("-"):  # a prefix may end so, and a name may not
+        prefix = prefix.removesuffix("-") + "x"
+    if kind.custom:
+        return names.dns_subdomain_problem(prefix)
+    return rule(prefix)
 
 
 def _label_breaches(labels: Json) -> Iterator[Breach]:
     for key, value in labels.items():
         if problem := names.qualified_name_problem(key):
-            remedy = "write it as `name` or `example.com/name`"
-            yield Breach("invalid-metadata", f"the label key `{key}` {problem}", remedy, ("labels", key), True)
-        elif isinstance(value, str) and (problem := names.label_value_problem(value)):
+            message = f"the label key `{key}` {problem}"
+            yield Breach("invalid-metadata", message, _KEY_FORM, ("labels", key), on_key=True)
+        elif not isinstance(value, str):
+            continue
+        elif problem := names.label_value_problem(value):
             remedy = "change it, or make it an annotation, which may hold any text"
             yield Breach("invalid-metadata", f"the value of the label `{key}` {problem}", remedy, ("labels", key))
 
@@ -96,14 +121,13 @@ def _annotation_breaches(annotations: Json) -> Iterator[Breach]:
     for key, value in annotations.items():
         sizes[key] = len(f"{key}{value}".encode(errors="replace"))
         if problem := names.qualified_name_problem(key.lower()):
-            remedy = "write it as `name` or `example.com/name`"
-            yield Breach(
-                "invalid-metadata", f"the annotation key `{key}` {problem}", remedy, ("annotations", key), True
-            )
-    if (total := sum(sizes.values())) > _ANNOTATION_BYTES:
+            message = f"the annotation key `{key}` {problem}"
+            yield Breach("invalid-metadata", message, _KEY_FORM, ("annotations", key), on_key=True)
+    total = sum(sizes.values())
+    if total > _ANNOTATION_BYTES:
         message = f"annotations may have {_ANNOTATION_BYTES} bytes in all, and have {total}"
-        largest = max(sizes, key=sizes.__getitem__)
-        yield Breach("invalid-metadata", message, "move the text to a ConfigMap", ("annotations", largest), True)
+        largest = max(sizes, key=lambda key: sizes[key])
+        yield Breach("invalid-metadata", message, "move the text to a ConfigMap", ("annotations", largest), on_key=True)
 
 
 def _finalizer_breaches(kind: Kind, finalizers: list[Any]) -> Iterator[Breach]:
@@ -129,7 +153,9 @@ def _owner_breaches(owners: list[Any]) -> Iterator[Breach]:
         path, api_version = ("ownerReferences", index), owner.get("apiVersion")
         # The walker reports an absent `uid`, which is the list's key.
         lacking = [key for key in ("apiVersion", "kind", "name") if owner.get(key) in (None, "")]
-        if lacking := lacking or ["uid"] * (owner.get("uid") == ""):
+        if owner.get("uid") == "":
+            lacking.append("uid")
+        if lacking:
             remedy = "add it, or remove the reference: controllers set their own"
             yield Breach("missing-field", f"an owner reference needs `{lacking[0]}`", remedy, path)
         elif isinstance(api_version, str) and (api_version.count("/") > 1 or api_version.endswith("/")):

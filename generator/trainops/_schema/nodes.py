@@ -90,12 +90,16 @@ class Node:
         return self.type == "object" and not (self.fields or self.values or self.open)
 
     def child(self, step: str | int) -> Node | None:
-        return self.items if isinstance(step, int) else self.fields.get(step) or self.values
+        if isinstance(step, int):
+            return self.items
+        return self.fields.get(step) or self.values
 
     def at(self, path: Path) -> Node | None:
         node: Node | None = self
         for step in path:
-            node = node.child(step) if node else None
+            if node is None:
+                break
+            node = node.child(step)
         return node
 
 
@@ -118,3 +122,12 @@ class Kind(NamedTuple):
     root: Node
     product: str = ""  # whose built-in table describes it; empty for a supplied CRD
     enforced: bool = True  # False: the server stores anything, and only a controller reads it
+
+
+def subject(path: Path) -> str:
+    """What to call the value at `path` in a sentence."""
+    if not path:
+        return "the object"
+    if isinstance(path[-1], int):
+        return f"an item of {subject(path[:-1])}"
+    return f"`{path[-1]}`"

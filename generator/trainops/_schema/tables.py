@@ -33,7 +33,7 @@ class Edition(NamedTuple):
     product: str
     release: Version
     kubernetes: Version  # for a custom kind, the release whose types its CRD was generated from
-    custom: bool  # a CRD's schema judges the values. Otherwise Go types do
+    custom: bool  # a CRD's schema decides what is valid. Otherwise Go types do
 
 
 @cache
@@ -41,6 +41,37 @@ def table(name: str) -> Json:
     with open(os.path.join(os.path.dirname(__file__), "data", f"{name}.json"), "rb") as file:
         content: Json = json.loads(file.read())
     return content
+
+
+def product_of(group: str) -> str | None:
+    product: str | None = table("kinds")["products"].get(group)
+    return product
+
+
+def built_in_kinds_of(group: str) -> dict[str, bool]:
+    """Whether each kind of the group is namespaced. That is known for more kinds than have a schema."""
+    kinds: dict[str, bool] = table("kinds")["namespaced"].get(group, {})
+    return kinds
+
+
+def kind_entry(api_version: str, kind: str) -> Any:
+    return table("kinds")["kinds"].get(api_version, {}).get(kind)
+
+
+def was_removed(api_version: str, kind: str) -> bool:
+    """Whether some release served the kind under this apiVersion, and the newest does not."""
+    entry = kind_entry(api_version, kind)
+    return isinstance(entry, list) and bool(_last_release(entry))
+
+
+def _first_release(variants: list[Any]) -> str:
+    first, _, _ = variants[0]
+    return str(first)
+
+
+def _last_release(variants: list[Any]) -> str:
+    _, last, _ = variants[-1]
+    return str(last)
 
 
 @cache
@@ -53,15 +84,19 @@ def variant(entry: Any, release: Version) -> Any:
     if not isinstance(entry, list):
         return entry
     for first, last, facts in entry:
-        if (not first or version(first) <= release) and (not last or release <= version(last)):
+        has_begun = not first or version(first) <= release
+        has_ended = last and version(last) < release
+        if has_begun and not has_ended:
             return facts
     return None
 
 
 def root_node(facts: Json, edition: Edition) -> Node:
     def fields() -> dict[str, Node]:
-        own = _fields(facts["type"], edition)
-        return {**own, **envelope(edition.kubernetes), **({"status": UNREAD} if "status" in own else {})}
+        found = _fields(facts["type"], edition) | envelope(edition.kubernetes)
+        if "status" in found:
+            found["status"] = UNREAD
+        return found
 
     elsewhere = partial(_elsewhere, facts["type"], edition)
     name = facts["type"].rpartition(".")[2]
@@ -75,28 +110,33 @@ def envelope(kubernetes: Version) -> dict[str, Node]:
     return {"apiVersion": Node("string"), "kind": Node("string"), "metadata": metadata}
 
 
+def _table_of(type_name: str) -> Json:
+    return table(type_name.partition(".")[0])
+
+
 def _release(type_name: str, edition: Edition) -> Version:
-    return edition.release if table(type_name.partition(".")[0])["product"] == edition.product else edition.kubernetes
-
-
-def _entries(type_name: str) -> Json:
-    entries: Json = table(type_name.partition(".")[0])["types"][type_name]
-    return entries
+    """The release that decides a type's fields: the kind's own product's, or that of the Kubernetes that it embeds."""
+    if _table_of(type_name)["product"] == edition.product:
+        return edition.release
+    return edition.kubernetes
 
 
 @cache
 def _fields(type_name: str, edition: Edition) -> dict[str, Node]:
     release = _release(type_name, edition)
-    found = ((name, variant(entry, release)) for name, entry in _entries(type_name).items())
-    return {name: _node(facts, edition) for name, facts in found if facts}
+    fields = {}
+    for name, entry in _table_of(type_name)["types"][type_name].items():
+        if facts := variant(entry, release):
+            fields[name] = _node(facts, edition)
+    return fields
 
 
 def _elsewhere(type_name: str, edition: Edition, field: str) -> Elsewhere | None:
-    entry = _entries(type_name).get(field)
-    if not isinstance(entry, list) or variant(entry, _release(type_name, edition)):
+    home, release = _table_of(type_name), _release(type_name, edition)
+    entry = home["types"][type_name].get(field)
+    if not isinstance(entry, list) or variant(entry, release):
         return None
-    product = table(type_name.partition(".")[0])["product"]
-    return Elsewhere(product, entry[0][0], entry[-1][1], str(_release(type_name, edition)))
+    return Elsewhere(home["product"], _first_release(entry), _last_release(entry), str(release))
 
 
 def _node(facts: str | Json, edition: Edition) -> Node:
@@ -131,18 +171,27 @@ def _bare_node(type_name: str, edition: Edition) -> Node:
     return Node(**_shape(type_name, None, edition), null_is_absent=not edition.custom)
 
 
-def _shape(type_name: str, each: Json | None, edition: Edition) -> Json:
+def _item_node(type_name: str, facts: Json | None, edition: Edition) -> Node:
+    if facts:
+        return _node({**facts, "type": type_name}, edition)
+    return _bare_node(type_name, edition)
+
+
+def _shape(type_name: str, item_facts: Json | None, edition: Edition) -> Json:
+    """The arguments of Node that follow from a type's name."""
     if type_name == "quantity" and edition.custom:
         return {"type": "quantity", "format": "int-or-string"}  # so a fraction must be quoted
     if type_name in _SCALARS:
-        return dict(zip(("type", "format"), _SCALARS[type_name], strict=True))
+        scalar_type, scalar_format = _SCALARS[type_name]
+        return {"type": scalar_type, "format": scalar_format}
     if type_name == "object":
         return {"type": "object", "open": True}
     if type_name == "empty":
         return {"type": "object"}
-    if type_name.startswith(("[]", "{}")):
-        inner = _node({**each, "type": type_name[2:]} if each else type_name[2:], edition)
-        return {"type": "array", "items": inner} if type_name[0] == "[" else {"type": "object", "values": inner}
+    if type_name.startswith("[]"):
+        return {"type": "array", "items": _item_node(type_name.removeprefix("[]"), item_facts, edition)}
+    if type_name.startswith("{}"):
+        return {"type": "object", "values": _item_node(type_name.removeprefix("{}"), item_facts, edition)}
     if type_name == _OBJECT_META and edition.custom:
         type_name = "meta.embedded.ObjectMeta"
     return {

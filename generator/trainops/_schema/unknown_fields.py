@@ -3,107 +3,153 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from trainops._documents.paths import Path, dig, spell
-from trainops._schema.builtin_cel import Breach
-from trainops._schema.messages import slip_of, subject
-from trainops._schema.nodes import Elsewhere, Node
+from trainops._documents.paths import Json, Path, dig, spell
+from trainops._schema.breach import Breach
+from trainops._schema.nodes import Elsewhere, Node, subject
 from trainops._schema.walker import Flaw, flaws_in
-from trainops._text import nearest
+from trainops._text import comma_quoted, nearest, typo_of
 
+# The field with which a TrainJob changes its runtime's pods, from the newest release to the oldest.
 _CUSTOMISING = ("runtimePatches", "podTemplateOverrides", "podSpecOverrides")
-_PATCH_TYPES = ("ContainerPatch", "ContainerOverride", "PodSpecPatch", "PodTemplateSpecOverride", "PodSpecOverride")
+_CONTAINER_PATCH_TYPES = ("ContainerPatch", "ContainerOverride")
+_PATCH_TYPES = (*_CONTAINER_PATCH_TYPES, "PodSpecPatch", "PodTemplateSpecOverride", "PodSpecOverride")
 _IN_TRAINER = {"image": "image", "command": "command", "args": "args", "resources": "resourcesPerNode"}
+_IN_RUNTIME_PATCHES = "set them in `runtimePatches`, at `trainingRuntimeSpec.template.metadata.{}`"
 _REPLACEMENTS = {
-    ("TrainJobSpec", "labels"): "set them in `runtimePatches`, at `trainingRuntimeSpec.template.metadata.labels`",
-    ("TrainJobSpec", "annotations"): (
-        "set them in `runtimePatches`, at `trainingRuntimeSpec.template.metadata.annotations`"
-    ),
+    ("TrainJobSpec", "labels"): _IN_RUNTIME_PATCHES.format("labels"),
+    ("TrainJobSpec", "annotations"): _IN_RUNTIME_PATCHES.format("annotations"),
     ("TorchMLPolicySource", "numProcPerNode"): "set it on the TrainJob, as `spec.trainer.numProcPerNode`",
     ("TorchMLPolicySource", "elasticPolicy"): "remove it: no release acts on it",
     ("ClusterQueueSpec", "cohort"): "in v1beta2 it is `cohortName`",
     ("ClusterQueueSpec", "cohortName"): "in v1beta1 it is `cohort`",
-    (
-        "ClusterQueueSpec",
-        "admissionChecks",
-    ): "in v1beta2, list them by `name` in `admissionChecksStrategy.admissionChecks`",
+    ("ClusterQueueSpec", "admissionChecks"): (
+        "in v1beta2, list them by `name` in `admissionChecksStrategy.admissionChecks`"
+    ),
 }
-_DEEPEST = 3
+_MOST_LEVELS = 3  # how far up or down to look for a misplaced field's home
+_MOST_FIELDS_LISTED = 12
 
 
-def describe_unknown(root: Node, body: object, flaw: Flaw) -> tuple[Breach, str | None]:
-    """The breach, and the neighbouring field that was probably meant."""
+class UnknownField(NamedTuple):
+    breach: Breach
+    meant: str | None = None  # the field of the same object that it is a misspelling of
+
+
+def describe_unknown(root: Node, body: Json, flaw: Flaw) -> UnknownField:
     key, node = flaw.detail, flaw.node
-    message = f"{subject(flaw.path)} has no field `{key}`"
-    meant = None
     if key.startswith("$"):
         message = f"`{key}` is an instruction for a strategic merge patch, and is left over in an object"
-        remedy = "remove it, or list this file under `patches`"
-    elif node.elsewhere and (releases := node.elsewhere(key)):
-        message, remedy = _of_other_releases(node, key, releases)
-    elif (node.name, key) in _REPLACEMENTS:
-        remedy = _REPLACEMENTS[node.name, key]
-    elif node.name in _PATCH_TYPES and (target := _IN_TRAINER.get(key)) and node.name.startswith("Container"):
-        remedy = f"a patch cannot change it: set `spec.trainer.{target}`, or change the runtime"
-    elif key == "creationTimestamp":
-        remedy = "remove it: the metadata of a template has only a name, labels, annotations and finalizers"
-    else:
-        absent = node.fields.keys() - flaw.value.keys()
-        meant = nearest(key, absent) or slip_of(key, absent)
-        is_slip = meant is not None and abs(len(meant) - len(key)) <= 1
-        if not is_slip and (place := _place_for(root, body, flaw)):
-            remedy, meant = place, None
-        else:
-            remedy = f"did you mean `{meant}`?" if meant else _last_resort(node)
-    return Breach("unknown-field", message, remedy, (key,), True), meant
+        return _unknown(key, message, "remove it, or list this file under `patches`")
+    releases = node.elsewhere(key) if node.elsewhere else None
+    if releases:
+        return _unknown(key, _release_message(node, key, releases), _release_remedy(node, key, releases))
+
+    message = f"{subject(flaw.path)} has no field `{key}`"
+    if remedy := _known_remedy(node, key):
+        return _unknown(key, message, remedy)
+    absent = node.fields.keys() - flaw.value.keys()
+    meant = nearest(key, absent) or typo_of(key, absent)
+    if meant is None or abs(len(meant) - len(key)) > 1:  # no plain typo, so it may be at the wrong level
+        place = _place_for(root, body, flaw)
+        if place:
+            return _unknown(key, message, place)
+    if meant:
+        return _unknown(key, message, f"did you mean `{meant}`?", meant)
+    return _unknown(key, message, _last_resort(node))
 
 
-def _of_other_releases(node: Node, key: str, releases: Elsewhere) -> tuple[str, str]:
-    product, first, last, checked = releases
-    if first and last:
-        span = f"only in {first}" if first == last else f"in {first} to {last}"
-    else:
-        span = f"from {first} on" if first else f"up to {last}"
-    message = f"`{key}` is a field of {product} {span}, and not of {checked}"
-    remedy = f"remove it, or upgrade the cluster to {product} {first}" if first and not last else "remove it"
-    if product == "Kubernetes" and not node.null_is_absent:
-        message = f"`{key}` is a field of Kubernetes {span}, and this kind's CRD has the types of {checked}"
-        remedy = "remove it, or supply the cluster's own CRD if that has the field"
+def _unknown(key: str, message: str, remedy: str, meant: str | None = None) -> UnknownField:
+    return UnknownField(Breach("unknown-field", message, remedy, (key,), on_key=True), meant)
+
+
+def _known_remedy(node: Node, key: str) -> str | None:
+    if (node.name, key) in _REPLACEMENTS:
+        return _REPLACEMENTS[node.name, key]
+    if node.name in _CONTAINER_PATCH_TYPES and key in _IN_TRAINER:
+        return f"a patch cannot change it: set `spec.trainer.{_IN_TRAINER[key]}`, or change the runtime"
+    if key == "creationTimestamp":
+        return "remove it: the metadata of a template has only a name, labels, annotations and finalizers"
+    return None
+
+
+def _is_embedded_in_crd(node: Node, releases: Elsewhere) -> bool:
+    return releases.product == "Kubernetes" and not node.null_is_absent
+
+
+def _release_message(node: Node, key: str, releases: Elsewhere) -> str:
+    start = f"`{key}` is a field of {releases.product} {_span(releases)}"
+    if _is_embedded_in_crd(node, releases):
+        return f"{start}, and this kind's CRD has the types of {releases.checked}"
+    return f"{start}, and not of {releases.checked}"
+
+
+def _span(releases: Elsewhere) -> str:
+    if not releases.first:
+        return f"up to {releases.last}"
+    if not releases.last:
+        return f"from {releases.first} on"
+    if releases.first == releases.last:
+        return f"only in {releases.first}"
+    return f"in {releases.first} to {releases.last}"
+
+
+def _release_remedy(node: Node, key: str, releases: Elsewhere) -> str:
+    if (node.name, key) in _REPLACEMENTS:
+        return _REPLACEMENTS[node.name, key]
     if key in _CUSTOMISING:
         current = next(name for name in _CUSTOMISING if name in node.fields)
-        remedy = f"use `{current}`; `trainops migrate` rewrites it, and a RuntimePatch transformer suits every release"
-    return message, _REPLACEMENTS.get((node.name, key), remedy)
+        return f"use `{current}`; `trainops migrate` rewrites it, and a RuntimePatch transformer suits every release"
+    if _is_embedded_in_crd(node, releases):
+        return "remove it, or supply the cluster's own CRD if that has the field"
+    if releases.first and not releases.last:
+        return f"remove it, or upgrade the cluster to {releases.product} {releases.first}"
+    return "remove it"
 
 
 def _last_resort(node: Node) -> str:
-    names = ", ".join(f"`{name}`" for name in sorted(node.fields))
+    names = comma_quoted(sorted(node.fields))
     if node.name in _PATCH_TYPES:
         return f"set it in the runtime: here a job can set only {names}"
-    return f"remove it; the fields here are {names}" if len(node.fields) <= 12 else "remove it"
+    if len(node.fields) <= _MOST_FIELDS_LISTED:
+        return f"remove it; the fields here are {names}"
+    return "remove it"
 
 
-def _place_for(root: Node, body: object, flaw: Flaw) -> str | None:
+def _place_for(root: Node, body: Json, flaw: Flaw) -> str | None:
     """Where the field belongs, if just one place near it has a field of that name and shape."""
     key = flaw.detail
-
-    def fits(node: Node | None) -> bool:
-        field = node.fields.get(key) if node else None
-        found = flaws_in(field, flaw.value[key]) if field else None
-        return field is not None and not any(other.what == "type" and not other.path for other in found or ())
-
-    above = [flaw.path[:depth] for depth in reversed(range(len(flaw.path)))]
-    above = [path for path in above if isinstance(dig(body, *path), dict)]
-    for levels in range(1, _DEEPEST + 1):
-        count = "one level" if levels == 1 else f"{levels} levels"
-        below = [path for path, node in _objects_below(flaw.node, levels) if fits(node)]
-        below = [path for path in below if path[0] in flaw.value] or below
+    value = flaw.value[key]
+    ancestors = [flaw.path[:depth] for depth in reversed(range(len(flaw.path)))]
+    ancestors = [path for path in ancestors if isinstance(dig(body, *path), dict)]
+    for levels in range(1, _MOST_LEVELS + 1):
+        distance = "one level" if levels == 1 else f"{levels} levels"
+        below = _places_below(flaw, levels)
         if len(below) == 1:
-            return f"it belongs {count} down, at `{spell((*below[0], key)).replace('[0]', '[]')}`"
-        if levels <= len(above) and fits(root.at(path := above[levels - 1])) and key not in dig(body, *path):
-            return f"it belongs {count} up, at `{spell((*path[-2:], key))}`"
+            place = spell((*below[0], key)).replace("[0]", "[]")
+            return f"it belongs {distance} down, at `{place}`"
+        if levels <= len(ancestors):
+            above = ancestors[levels - 1]
+            if _has_field_for(root.at(above), key, value) and key not in dig(body, *above):
+                return f"it belongs {distance} up, at `{spell((*above[-2:], key))}`"
         if below:
-            break
+            return None  # several places would do
     return None
+
+
+def _places_below(flaw: Flaw, levels: int) -> list[Path]:
+    """The objects so many levels down that could hold the field. Those under a key that is written come first."""
+    key = flaw.detail
+    places = [path for path, node in _objects_below(flaw.node, levels) if _has_field_for(node, key, flaw.value[key])]
+    return [path for path in places if path[0] in flaw.value] or places
+
+
+def _has_field_for(node: Node | None, key: str, value: Any) -> bool:
+    if node is None or key not in node.fields:
+        return False
+    flaws = flaws_in(node.fields[key], value) or []
+    return not any(flaw.what == "type" and not flaw.path for flaw in flaws)
 
 
 def _objects_below(node: Node, levels: int) -> Iterator[tuple[Path, Node]]:
@@ -111,7 +157,8 @@ def _objects_below(node: Node, levels: int) -> Iterator[tuple[Path, Node]]:
         yield (), node
         return
     for name, field in node.fields.items():
-        if name != "ephemeralContainers":
-            step: Path = (name, 0) if field.items else (name,)
-            for path, inner in _objects_below(field.items or field, levels - 1):
-                yield (*step, *path), inner
+        if name == "ephemeralContainers":
+            continue  # nobody writes these, and they would make every container's field ambiguous
+        step: Path = (name, 0) if field.items else (name,)
+        for path, inner in _objects_below(field.items or field, levels - 1):
+            yield (*step, *path), inner

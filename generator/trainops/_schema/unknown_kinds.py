@@ -2,66 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from trainops._documents.resources import Fault, Resource
 from trainops._schema.catalog import OLDEST_KUEUE, Schemas
-from trainops._schema.messages import slip_of
-from trainops._schema.tables import table
-from trainops._text import nearest
+from trainops._schema.tables import built_in_kinds_of, product_of, was_removed
+from trainops._text import nearest, typo_of
 
 # Other groups are shared between projects, or have kinds that the tables leave out.
 _FULLY_KNOWN = ("Kubernetes", "Trainer")
 _REMOVED_GROUPS = {"extensions": "Kubernetes"}
 
 
-def unknown_kind_faults(schemas: Schemas, resource: Resource) -> Iterator[Fault]:
-    api_version, group, kind = resource.body.get("apiVersion"), resource.group, resource.kind
+def unknown_kind_fault(schemas: Schemas, resource: Resource) -> Fault | None:
+    """For an object whose `apiVersion` and `kind` have no schema. None if the cluster may well serve it."""
+    api_version, kind = resource.body.get("apiVersion"), resource.kind
     if not isinstance(api_version, str) or not api_version or not kind or kind.endswith("List"):
-        return
-    index = table("kinds")
-    product = index["products"].get(group) or _REMOVED_GROUPS.get(group)
-    is_supplied = (group, kind) in schemas.supplied
-    if product is None and not is_supplied:
-        yield from _misspelt_group(schemas, resource, api_version)
-        return
-    if product == "Kueue" and not is_supplied and schemas.releases["Kueue"] < OLDEST_KUEUE and "alpha" in api_version:
-        return
-    served = schemas.versions_of(kind)
-    known = product in _FULLY_KNOWN or (product == "Kubeflow" and any(name.startswith("trainer.") for name in served))
-    in_group = [name for name in served if name.rpartition("/")[0] == group]
-    server = "its CRD" if is_supplied else f"{product} {schemas.releases.get(product or '', '')}".strip()
-    if in_group or (known and served) or kind in index["namespaced"].get(group, ()):
-        if not (known or is_supplied or in_group):
-            return  # only its scope is known
-        choices = in_group or served
-        remedy = f"use `{choices[0]}`, and check the fields against it" if choices else "remove it from this cluster"
-        message = f"{server} does not serve {kind} as `{api_version}`"
-        fault = Fault(message, remedy, resource, ("apiVersion",), "unserved-api-version", "rejected")
-    else:
-        kinds = {*index["namespaced"].get(group, ()), *(name for own, name in schemas.supplied if own == group)}
-        meant = slip_of(kind, kinds)
-        if not (known or meant):
-            return
-        if meant is None:
-            meant = nearest(kind, kinds)
-        remedy = f"did you mean `{meant}`?" if meant else "check `kind` and `apiVersion`, or supply the kind's CRD"
-        # No release that we know has it, so naming one would only make a finding for each cluster.
-        message = f"`{api_version}` has no kind `{kind}`"
-        fault = Fault(message, remedy, resource, ("kind",), "unknown-kind", "rejected")
-    was_removed = kind in index["kinds"].get(api_version, ()) and _has_ended(index["kinds"][api_version][kind])
-    if product in schemas.newer and not is_supplied and not was_removed:
-        fault = fault._replace(outcome=None, severity="warning")
-    yield fault
+        return None
+    if resource.group_kind in schemas.supplied:
+        return _unserved_version(resource, "its CRD", _choices(schemas, resource))
+    product = product_of(resource.group) or _REMOVED_GROUPS.get(resource.group)
+    if product is None:
+        return _misspelt_group(schemas, resource, api_version)
+    if product == "Kueue" and schemas.releases["Kueue"] < OLDEST_KUEUE and "alpha" in api_version:
+        return None
+    fault = _fault_in_known_group(schemas, resource, product)
+    if fault and product in schemas.newer and not was_removed(api_version, kind):
+        return fault._replace(outcome=None, severity="warning")
+    return fault
 
 
-def _has_ended(entry: object) -> bool:
-    return isinstance(entry, list) and bool(entry[-1][1])
-
-
-def _misspelt_group(schemas: Schemas, resource: Resource, api_version: str) -> Iterator[Fault]:
-    """A warning only, since somebody may have made a CRD with that very name."""
+def _fault_in_known_group(schemas: Schemas, resource: Resource, product: str) -> Fault | None:
     served = schemas.versions_of(resource.kind)
-    if meant := slip_of(api_version, set(served), edits=3):
-        message = f"{resource.kind} is not known as `{api_version}`"
-        yield Fault(message, f"did you mean `{meant}`?", resource, ("apiVersion",), "unknown-kind", None, "warning")
+    is_trainers = product == "Kubeflow" and any(name.startswith("trainer.") for name in served)
+    knows_every_kind = product in _FULLY_KNOWN or is_trainers
+    is_in_group = resource.kind in built_in_kinds_of(resource.group)
+    if _in_group(served, resource.group) or (knows_every_kind and (served or is_in_group)):
+        server = f"{product} {schemas.releases.get(product, '')}".strip()
+        return _unserved_version(resource, server, _choices(schemas, resource))
+    if is_in_group:
+        return None  # only its scope is known
+    return _unknown_kind(schemas, resource, knows_every_kind)
+
+
+def _in_group(api_versions: list[str], group: str) -> list[str]:
+    return [name for name in api_versions if name.rpartition("/")[0] == group]
+
+
+def _choices(schemas: Schemas, resource: Resource) -> list[str]:
+    """The apiVersions to offer instead: of the object's own group, if that has any."""
+    served = schemas.versions_of(resource.kind)
+    return _in_group(served, resource.group) or served
+
+
+def _unserved_version(resource: Resource, server: str, choices: list[str]) -> Fault:
+    message = f"{server} does not serve {resource.kind} as `{resource.body['apiVersion']}`"
+    remedy = "remove it from this cluster"
+    if choices:
+        remedy = f"use `{choices[0]}`, and check the fields against it"
+    return Fault(message, remedy, resource, ("apiVersion",), "unserved-api-version", "rejected")
+
+
+def _unknown_kind(schemas: Schemas, resource: Resource, knows_every_kind: bool) -> Fault | None:
+    kinds = {kind for group, kind in schemas.kind_names() if group == resource.group}
+    meant = typo_of(resource.kind, kinds)
+    if meant is None and not knows_every_kind:
+        return None
+    meant = meant or nearest(resource.kind, kinds)
+    remedy = "check `kind` and `apiVersion`, or supply the kind's CRD"
+    if meant:
+        remedy = f"did you mean `{meant}`?"
+    # No release that we know has it, so naming one would only make a finding for each cluster.
+    message = f"`{resource.body['apiVersion']}` has no kind `{resource.kind}`"
+    return Fault(message, remedy, resource, ("kind",), "unknown-kind", "rejected")
+
+
+def _misspelt_group(schemas: Schemas, resource: Resource, api_version: str) -> Fault | None:
+    """A warning only, since somebody may have made a CRD with that very name."""
+    meant = typo_of(api_version, schemas.versions_of(resource.kind), edits=3)
+    if meant is None:
+        return None
+    message = f"{resource.kind} is not known as `{api_version}`"
+    return Fault(message, f"did you mean `{meant}`?", resource, ("apiVersion",), "unknown-kind", None, "warning")

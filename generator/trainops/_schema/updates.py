@@ -5,32 +5,38 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from trainops._documents.paths import Path, spell
-from trainops._schema.builtin_cel import Breach, built_in_rule
-from trainops._schema.messages import subject
-from trainops._schema.nodes import Kind, Node
+from trainops._documents.paths import Json, Path, map_at, spell
+from trainops._schema.breach import Breach
+from trainops._schema.builtin_cel import TRANSITION_RULES
+from trainops._schema.nodes import Kind, Node, subject
 from trainops._schema.walker import identity_of
 
 _ABSENT = object()
 
 
-def paired(node: Node, new: Any, old: Any, path: Path = ()) -> Iterator[tuple[Node, Any, Any, Path]]:
-    """Every value, outermost first, with its earlier self or None. Items have one only in a list with keys."""
+def values_with_old(node: Node, new: Any, old: Any, path: Path = ()) -> Iterator[tuple[Node, Any, Any, Path]]:
+    """Every value, outermost first, with its old self or None. Items have one only in a list with keys."""
     yield node, new, old, path
-    for step, item, earlier in _children(node, new, old):
-        if (child := node.child(step)) and item is not None:
-            yield from paired(child, item, earlier, (*path, step))
+    for step, item, old_item in _children(node, new, old):
+        child = node.child(step)
+        if child and item is not None:
+            yield from values_with_old(child, item, old_item, (*path, step))
 
 
 def _children(node: Node, new: Any, old: Any) -> Iterator[tuple[str | int, Any, Any]]:
+    """Each key or index of `new`, with its value and its old value."""
     if isinstance(new, dict):
-        earlier = old if isinstance(old, dict) else {}
-        yield from ((key, item, earlier.get(key)) for key, item in new.items())
-    elif isinstance(new, list):
-        earlier = {identity_of(node, item): item for item in old} if node.list_keys and isinstance(old, list) else {}
-        earlier.pop(None, None)
+        old_values = map_at(old)
+        for key, item in new.items():
+            yield key, item, old_values.get(key)
+    elif isinstance(new, list) and node.list_keys and isinstance(old, list):
+        old_items = {identity_of(node, item): item for item in old}
+        old_items.pop(None, None)
         for index, item in enumerate(new):
-            yield index, item, earlier.get(identity_of(node, item)) if earlier else None
+            yield index, item, old_items.get(identity_of(node, item))
+    elif isinstance(new, list):
+        for index, item in enumerate(new):
+            yield index, item, None
 
 
 def difference(node: Node | None, new: Any, old: Any) -> Path | None:
@@ -40,30 +46,48 @@ def difference(node: Node | None, new: Any, old: Any) -> Path | None:
     if node is None or not isinstance(new, dict | list) or type(new) is not type(old):
         return ()
     if isinstance(new, list) and node.unique:
-        return None if sorted(map(repr, new)) == sorted(map(repr, old)) else ()
-    by_position = isinstance(new, list) and not node.list_keys
-    pairs = zip(range(len(new)), new, old, strict=False) if by_position else _children(node, new, old)
-    for step, item, earlier in pairs:
-        if (below := difference(node.child(step), item, earlier)) is not None:
+        if sorted(map(repr, new)) == sorted(map(repr, old)):
+            return None
+        return ()
+    children = _children(node, new, old)
+    if isinstance(new, list) and not node.list_keys:
+        children = zip(range(len(new)), new, old, strict=False)
+    for step, item, old_item in children:
+        below = difference(node.child(step), item, old_item)
+        if below is not None:
             return (step, *below)
-    return None if len(new) == len(old) else ()
+    if len(new) != len(old):
+        return ()
+    return None
 
 
 def change_breaches(kind: Kind, new: Any, old: Any) -> Iterator[Breach]:
     """As on the server, a field is compared only if both versions have it."""
-    for node, value, earlier, path in paired(kind.root, new, old):
-        if earlier is None:
+    for node, value, old_value, path in values_with_old(kind.root, new, old):
+        if old_value is None:
             continue
         for rule in node.transitions:
-            yield from (breach._replace(path=(*path, *breach.path)) for breach in built_in_rule(rule)(value, earlier))
-        if node.immutable and (below := difference(node, value, earlier)) is not None:
-            message = f"{subject(path)} cannot change once the {kind.kind} exists"
-            if below:
-                message += f", and `{spell(below)}` in it does"
-            remedy = f"undo the edit, or give the {kind.kind} a new name"
-            if kind.kind == "TrainJob":
-                remedy += "; the annotation `trainops/on-change: rerun` does that on each such edit"
-            yield Breach("immutable-field", message, remedy, (*path, *below))
+            for breach in TRANSITION_RULES[rule](value, old_value):
+                yield breach._replace(path=(*path, *breach.path))
+        if node.immutable:
+            below = difference(node, value, old_value)
+            if below is not None:
+                yield _immutable_breach(kind, path, below)
+
+
+def _immutable_breach(kind: Kind, path: Path, below: Path) -> Breach:
+    message = f"{subject(path)} cannot change once the {kind.kind} exists"
+    if below:
+        message += f", and `{spell(below)}` in it does"
+    remedy = f"undo the edit, or give the {kind.kind} a new name"
+    if kind.kind == "TrainJob":
+        remedy += "; the annotation `trainops/on-change: rerun` does that on each such edit"
+    return Breach("immutable-field", message, remedy, (*path, *below))
+
+
+def emptied_map_breach(path: Path) -> Breach:
+    message = f"{subject(path)} is emptied to `{{}}`, which server-side apply turns into null"
+    return Breach("emptied-map", message, "remove the field itself", path)
 
 
 def is_unchanged(root: Node, new: Any, old: Any, path: Path) -> bool:
@@ -72,8 +96,9 @@ def is_unchanged(root: Node, new: Any, old: Any, path: Path) -> bool:
     for step in path:
         if new == old or node is None or old is None:
             break
-        pairs = {own: (item, earlier) for own, item, earlier in _children(node, new, old)}
-        (new, old), node = pairs.get(step, (None, None)), node.child(step)
+        children = {key: (item, old_item) for key, item, old_item in _children(node, new, old)}
+        new, old = children.get(step, (None, None))
+        node = node.child(step)
     return old is not None and bool(new == old)
 
 
@@ -88,14 +113,22 @@ def as_applied(node: Node | None, new: Any, old: Any, emptied: list[Path], path:
     if _claims_nothing(node, new):
         return _ABSENT
     if isinstance(new, list) and node.list_keys:
-        pairs = _children(node, new, old)
-        return [as_applied(node.items, item, was, emptied, (*path, step)) for step, item, was in pairs]
-    if not isinstance(new, dict):
-        return new
+        children = _children(node, new, old)
+        return [as_applied(node.items, item, old_item, emptied, (*path, index)) for index, item, old_item in children]
+    if isinstance(new, dict):
+        return _map_as_applied(node, new, old, emptied, path)
+    return new
+
+
+def _map_as_applied(node: Node, new: Json, old: Json, emptied: list[Path], path: Path) -> Json:
     if not new and node.defaults.keys() <= old.keys() and node.default is None and not node.nullable:
         emptied.append(path)
-    kept = {key: as_applied(node.child(key), item, old.get(key), emptied, (*path, key)) for key, item in new.items()}
-    return {key: item for key, item in kept.items() if item is not _ABSENT}
+    kept = {}
+    for key, item in new.items():
+        applied = as_applied(node.child(key), item, old.get(key), emptied, (*path, key))
+        if applied is not _ABSENT:
+            kept[key] = applied
+    return kept
 
 
 def _claims_nothing(node: Node | None, value: Any) -> bool:

@@ -3,12 +3,11 @@ it has found something."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from trainops._documents.identity_cache import remember
 from trainops._documents.paths import Json, Path
-from trainops._schema.builtin_cel import built_in_rule
+from trainops._schema.builtin_cel import RULES
 from trainops._schema.formats import fits_format, is_quantity, matches
 from trainops._schema.nodes import Node
 
@@ -42,32 +41,34 @@ class Flaw(NamedTuple):
 
 
 def flaws_in(node: Node, value: Any) -> list[Flaw] | None:
+    """None if there are none. Maps are walked in here, since one more call for each would slow every run."""
+    found = None
     given = type(value)
     if given is dict and node.type == "object":
-        found = None
         fields = node.fields
         for key, item in value.items():
             child = fields.get(key) or node.values
             if child is None:
-                if not node.open:
-                    found = _add(found, Flaw("unknown" if fields else "dropped", node, value, key))
-            elif type(item) is not child.plain and id(item) not in child.flawless and (inner := flaws_in(child, item)):
-                found = _add_below(found, key, inner)
+                found = _add_undeclared(found, node, value, key)
+            elif type(item) is not child.plain and id(item) not in child.flawless:
+                inner = flaws_in(child, item)
+                if inner:
+                    found = _add_below(found, key, inner)
         for key in node.required:
-            if value.get(key) is None and _lacks(node, value, key):
-                found = _add(found, Flaw("missing", node, value, key))
+            if value.get(key) is None:
+                found = _add_if_missing(found, node, value, key)
     elif given is list and node.type == "array":
         found = _in_list(node, value)
     elif what := _scalar_flaw(node, value):
         return [Flaw(what, node, value)]
     elif value is None:
         return None
-    else:
-        found = None
     if node.limits or node.rules:
         found = _refine(node, value, found)
-    # Most maps lie on the way to an edit, and are never seen again.
-    return found if found or given is dict else remember(node.flawless, value, None)
+    # Most maps lie on the way to an edit, and are never seen again, so they are not worth remembering.
+    if found is None and given is not dict:
+        remember(node.flawless, value, None)
+    return found
 
 
 def _add(found: list[Flaw] | None, flaw: Flaw) -> list[Flaw]:
@@ -82,57 +83,84 @@ def _add_below(found: list[Flaw] | None, step: str | int, inner: list[Flaw]) -> 
     return found
 
 
-def _lacks(node: Node, value: Json, key: str) -> bool:
-    """Whether an absent or null field counts as missing. A null that is refused is a flaw already."""
+def _add_undeclared(found: list[Flaw] | None, node: Node, value: Json, key: str) -> list[Flaw] | None:
+    if node.open:
+        return found
+    what: What = "unknown" if node.fields else "dropped"
+    return _add(found, Flaw(what, node, value, key))
+
+
+def _add_if_missing(found: list[Flaw] | None, node: Node, value: Json, key: str, path: Path = ()) -> list[Flaw] | None:
+    """For a field that is absent or null."""
     field = node.fields.get(key)
-    return field is None or (field.default is None and (key not in value or field.null_is_absent))
+    if field is not None:
+        if field.default is not None:
+            return found
+        if key in value and not field.null_is_absent:
+            return found  # a null that is refused is a flaw already
+    return _add(found, Flaw("missing", node, value, key, path))
 
 
 def _scalar_flaw(node: Node, value: Any) -> What | None:
     if node.type == "any":
         return None
     if value is None:
-        return None if node.nullable or node.default is not None else "null"
+        if node.nullable or node.default is not None:
+            return None
+        return "null"
     if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 63:
         value = int(value)  # which is what reaches the server
     if not isinstance(value, _CLASSES[node.type]) or (isinstance(value, bool) and node.type != "boolean"):
         return "type"
     if node.type == "quantity":
-        return None if is_quantity(value, in_crd=bool(node.format)) else "quantity"
-    return "format" if node.format and not fits_format(node.format, value) else None
+        if not is_quantity(value, in_crd=bool(node.format)):
+            return "quantity"
+    elif node.format and not fits_format(node.format, value):
+        return "format"
+    return None
 
 
 def _in_list(node: Node, items: list[Any]) -> list[Flaw] | None:
-    found = None
     child = node.items
     if child is None:
         return None
+    found = None
     plain, flawless = child.plain, child.flawless
     for index, item in enumerate(items):
-        if type(item) is not plain and id(item) not in flawless and (inner := flaws_in(child, item)):
-            found = _add_below(found, index, inner)
-    if not (node.list_keys or node.unique):
-        return found
+        if type(item) is not plain and id(item) not in flawless:
+            inner = flaws_in(child, item)
+            if inner:
+                found = _add_below(found, index, inner)
+    if node.list_keys or node.unique:
+        return _add_identity_flaws(found, node, child, items)
+    return found
+
+
+def _add_identity_flaws(found: list[Flaw] | None, node: Node, child: Node, items: list[Any]) -> list[Flaw] | None:
+    """In a keyed list or a set, each item needs an identity, and one of its own."""
     if child.nullable and None in items:
         found = _add(found, Flaw("null", child, None, path=(items.index(None),)))
     for key in node.list_keys:
-        if key not in child.required and key not in child.defaults:
-            for index, item in enumerate(items):
-                if type(item) is dict and item.get(key) is None and _lacks(child, item, key):
-                    found = _add(found, Flaw("missing", child, item, key, (index,)))
+        if key in child.required or key in child.defaults:
+            continue
+        for index, item in enumerate(items):
+            if type(item) is dict and item.get(key) is None:
+                found = _add_if_missing(found, child, item, key, (index,))
     if len(items) > 1:
-        first: dict[Any, int] = {}
+        first_index: dict[Any, int] = {}
         for index, item in enumerate(items):
             identity = identity_of(node, item)
-            if identity is not None and first.setdefault(identity, index) != index:
-                found = _add(found, Flaw("duplicate", node, items, (first[identity], index)))
+            if identity is not None and first_index.setdefault(identity, index) != index:
+                found = _add(found, Flaw("duplicate", node, items, (first_index[identity], index)))
     return found
 
 
 def identity_of(node: Node, item: Any) -> Any:
     """What tells an item of a keyed list or a set from the others. None if the item is too broken to say."""
+    if item is None:
+        return None
     if not node.list_keys:
-        return None if item is None else repr(item)
+        return repr(item)
     if not isinstance(item, dict) or node.items is None:
         return None
     identity = []
@@ -148,40 +176,59 @@ def identity_of(node: Node, item: Any) -> Any:
 
 def _refine(node: Node, value: Any, found: list[Flaw] | None) -> list[Flaw] | None:
     if node.limits:
-        for keyword in _broken_limits(node, node.limits, value):
-            return _add(found, Flaw("limit", node, value, keyword))  # one for a value is enough
+        keyword = _broken_limit(node, node.limits, value)
+        if keyword:
+            return _add(found, Flaw("limit", node, value, keyword))
     if node.rules and not (found and any(flaw.blocks_rules for flaw in found)):
         for rule in node.rules:
-            for breach in built_in_rule(rule)(value):
+            for breach in RULES[rule](value):
                 found = _add(found, Flaw("rule", node, value, breach))
     return found
 
 
-def _broken_limits(node: Node, limits: Json, value: Any) -> Iterator[str]:
+def _broken_limit(node: Node, limits: Json, value: Any) -> str | None:
+    """The keyword of the first limit that the value breaks. One for a value is enough."""
     if "enum" in limits and value not in limits["enum"]:
-        yield "enum"
-    if isinstance(value, str | list | dict):
-        measure = "Length" if isinstance(value, str) else "Items" if isinstance(value, list) else "Properties"
-        size = len({**node.defaults, **value} if isinstance(value, dict) else value)
-        if size > limits.get("max" + measure, size):
-            yield "max" + measure
-        if size < limits.get("min" + measure, size):
-            yield "min" + measure
-        if "pattern" in limits and isinstance(value, str) and not matches(limits["pattern"], value):
-            yield "pattern"
+        return "enum"
+    broken = None
+    if isinstance(value, str):
+        broken = _broken_size(limits, len(value), "minLength", "maxLength")
+        if broken is None and "pattern" in limits and not matches(limits["pattern"], value):
+            broken = "pattern"
+    elif isinstance(value, list):
+        broken = _broken_size(limits, len(value), "minItems", "maxItems")
+    elif isinstance(value, dict):
+        broken = _broken_size(limits, len(node.defaults | value), "minProperties", "maxProperties")
     elif not isinstance(value, bool):
-        if value < limits.get("minimum", value) or (limits.get("exclusiveMinimum") and value == limits.get("minimum")):
-            yield "minimum"
-        if value > limits.get("maximum", value) or (limits.get("exclusiveMaximum") and value == limits.get("maximum")):
-            yield "maximum"
-        if limits.get("multipleOf") and round(value / limits["multipleOf"], 9) % 1:
-            yield "multipleOf"
-    if "choices" in limits:
-        yield from _broken_choices(limits["choices"], value)
+        broken = _broken_bound(limits, value)
+    if broken is None and "choices" in limits:
+        return _broken_choice(limits["choices"], value)
+    return broken
 
 
-def _broken_choices(choices: dict[str, list[Node]], value: Any) -> Iterator[str]:
+def _broken_size(limits: Json, size: int, least: str, most: str) -> str | None:
+    if size > limits.get(most, size):
+        return most
+    if size < limits.get(least, size):
+        return least
+    return None
+
+
+def _broken_bound(limits: Json, number: float) -> str | None:
+    minimum, maximum = limits.get("minimum"), limits.get("maximum")
+    if minimum is not None and (number < minimum or (number == minimum and limits.get("exclusiveMinimum"))):
+        return "minimum"
+    if maximum is not None and (number > maximum or (number == maximum and limits.get("exclusiveMaximum"))):
+        return "maximum"
+    if limits.get("multipleOf") and round(number / limits["multipleOf"], 9) % 1:
+        return "multipleOf"
+    return None
+
+
+def _broken_choice(choices: dict[str, list[Node]], value: Any) -> str | None:
     for keyword, options in choices.items():
         fitting = sum(not flaws_in(option, value) for option in options)
-        if not {"allOf": fitting == len(options), "anyOf": fitting, "oneOf": fitting == 1, "not": not fitting}[keyword]:
-            yield keyword
+        holds = {"allOf": fitting == len(options), "anyOf": fitting > 0, "oneOf": fitting == 1, "not": fitting == 0}
+        if not holds[keyword]:
+            return keyword
+    return None

@@ -1,26 +1,34 @@
-"""What CRDs say in CEL and built-in kinds in Go, as functions that the tables name. Each gets a well-typed value."""
+"""What the built-in CRDs say in CEL, as Python functions. The tables name them, and each gets a well-typed value."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
-from importlib import import_module
-from typing import NamedTuple
+from typing import Any
 
-from trainops._documents.paths import Path
+from trainops._schema.breach import Breach
+from trainops._schema.builtin_cel import kueue, trainer
 
-
-class Breach(NamedTuple):
-    rule: str
-    message: str
-    help: str
-    path: Path = ()  # below the value that the rule was given
-    on_key: bool = False
-
-
-@cache
-def built_in_rule(name: str) -> Callable[..., Iterator[Breach]]:
-    """The function `module.function` of this package."""
-    module, _, function = name.partition(".")
-    rule: Callable[..., Iterator[Breach]] = getattr(import_module(f"{__name__}.{module}"), function)
-    return rule
+RULES: dict[str, Callable[[Any], Iterator[Breach]]] = {
+    "kueue.borrows_within_cohort": kueue.borrows_within_cohort,
+    "kueue.known_effect": kueue.known_effect,
+    "kueue.ordered_levels": kueue.ordered_levels,
+    "kueue.preference_has_a_choice": kueue.preference_has_a_choice,
+    "kueue.quota_for_each_resource": kueue.quota_for_each_resource,
+    "kueue.reclaims_before_borrowing": kueue.reclaims_before_borrowing,
+    "kueue.topology_has_labels": kueue.topology_has_labels,
+    "kueue.valid_toleration": kueue.valid_toleration,
+    "trainer.claims_without_namespace": trainer.claims_without_namespace,
+    "trainer.fixed_or_elastic": trainer.fixed_or_elastic,
+    "trainer.known_job_manager": trainer.known_job_manager,
+    "trainer.no_injection_into_node": trainer.no_injection_into_node,
+    "trainer.one_framework": trainer.one_framework,
+    "trainer.one_way_of_ordering": trainer.one_way_of_ordering,
+    "trainer.process_count": trainer.process_count,
+    "trainer.process_count_or_keyword": trainer.process_count_or_keyword,
+    "trainer.storage_uri": trainer.storage_uri,
+}
+# These get the new value and the old one.
+TRANSITION_RULES: dict[str, Callable[[Any, Any], Iterator[Breach]]] = {
+    "kueue.keeps_nodes_of_topology": kueue.keeps_nodes_of_topology,
+    "kueue.keeps_topology": kueue.keeps_topology,
+}

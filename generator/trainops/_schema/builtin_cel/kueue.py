@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trainops._documents.paths import Json, dig
-from trainops._schema.builtin_cel import Breach
+from trainops._documents.paths import Json, Path, dig
+from trainops._schema.breach import Breach
 from trainops._text import did_you_mean
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -18,7 +18,8 @@ def quota_for_each_resource(group: Json) -> Iterator[Breach]:
         listed = [quota["name"] for quota in flavor["resources"]]
         if len(listed) == len(covered):
             continue
-        if lacking := [name for name in covered if name not in listed]:
+        lacking = [name for name in covered if name not in listed]
+        if lacking:
             message = f"the flavor `{flavor['name']}` has no quota for `{lacking[0]}`, which its group covers"
             remedy = "give a quota for each of `coveredResources`, in that order; it may be 0"
         else:
@@ -26,20 +27,25 @@ def quota_for_each_resource(group: Json) -> Iterator[Breach]:
                 f"the flavor `{flavor['name']}` lists {len(listed)} resources, and its group covers {len(covered)}"
             )
             remedy = "list the same resources here as in `coveredResources`, each once and in the same order"
-        yield Breach("conflicting-fields", message, remedy, ("flavors", index, "resources"), True)
+        yield Breach("conflicting-fields", message, remedy, ("flavors", index, "resources"), on_key=True)
 
 
 def borrows_within_cohort(spec: Json) -> Iterator[Breach]:
     if "cohort" in spec or "cohortName" in spec:
         return
-    for g, group in enumerate(spec.get("resourceGroups", ())):
-        for f, flavor in enumerate(group["flavors"]):
-            for q, quota in enumerate(flavor["resources"]):
-                if "borrowingLimit" in quota:
-                    message = "`borrowingLimit` is set, and the queue has no cohort to borrow from"
-                    path = ("resourceGroups", g, "flavors", f, "resources", q, "borrowingLimit")
-                    yield Breach("conflicting-fields", message, "put the queue in a cohort, or remove it", path, True)
-                    return
+    for path, quota in _quotas(spec):
+        if "borrowingLimit" in quota:
+            message = "`borrowingLimit` is set, and the queue has no cohort to borrow from"
+            remedy = "put the queue in a cohort, or remove it"
+            yield Breach("conflicting-fields", message, remedy, (*path, "borrowingLimit"), on_key=True)
+            return
+
+
+def _quotas(spec: Json) -> Iterator[tuple[Path, Json]]:
+    for group_index, group in enumerate(spec.get("resourceGroups", ())):
+        for flavor_index, flavor in enumerate(group["flavors"]):
+            for index, quota in enumerate(flavor["resources"]):
+                yield ("resourceGroups", group_index, "flavors", flavor_index, "resources", index), quota
 
 
 def reclaims_before_borrowing(preemption: Json) -> Iterator[Breach]:
@@ -51,18 +57,19 @@ def reclaims_before_borrowing(preemption: Json) -> Iterator[Breach]:
 
 
 def preference_has_a_choice(fungibility: Json) -> Iterator[Breach]:
-    searches = (
-        fungibility.get("whenCanBorrow") == (fungibility.get("whenCanPreempt") or "TryNextFlavor") == "TryNextFlavor"
-    )
+    when_can_preempt = fungibility.get("whenCanPreempt") or "TryNextFlavor"
+    searches = fungibility.get("whenCanBorrow") == "TryNextFlavor" and when_can_preempt == "TryNextFlavor"
     if "preference" in fungibility and not searches:
         message = "`preference` needs both `whenCanBorrow` and `whenCanPreempt` to be `TryNextFlavor`"
-        yield Breach("conflicting-fields", message, "set them so, or remove `preference`", ("preference",), True)
+        yield Breach("conflicting-fields", message, "set them so, or remove `preference`", ("preference",), on_key=True)
 
 
 def topology_has_labels(spec: Json) -> Iterator[Breach]:
     if "topologyName" in spec and not spec.get("nodeLabels"):
         message = "a flavor with a `topologyName` needs `nodeLabels`"
-        yield Breach("missing-field", message, "add a label that the topology's nodes have", ("topologyName",), True)
+        yield Breach(
+            "missing-field", message, "add a label that the topology's nodes have", ("topologyName",), on_key=True
+        )
 
 
 def known_effect(taint: Json) -> Iterator[Breach]:
@@ -72,7 +79,7 @@ def known_effect(taint: Json) -> Iterator[Breach]:
         yield Breach("invalid-value", message, did_you_mean(taint["effect"], _EFFECTS, "use one of those"), ("effect",))
 
 
-def sound_toleration(toleration: Json) -> Iterator[Breach]:
+def valid_toleration(toleration: Json) -> Iterator[Breach]:
     operator = toleration.get("operator", "Equal")
     if operator not in ("Equal", "Exists"):
         message = f"`operator` must be `Equal` or `Exists`, and is `{operator}`"
@@ -83,10 +90,12 @@ def sound_toleration(toleration: Json) -> Iterator[Breach]:
         yield Breach("missing-field", "a toleration that compares values needs `key`", remedy)
     elif operator == "Exists" and "value" in toleration:
         remedy = "remove `value`, or use `operator: Equal`"
-        yield Breach("conflicting-fields", "`operator: Exists` takes no `value`", remedy, ("value",), True)
+        yield Breach("conflicting-fields", "`operator: Exists` takes no `value`", remedy, ("value",), on_key=True)
     if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
         message = "`tolerationSeconds` needs `effect: NoExecute`"
-        yield Breach("conflicting-fields", message, "set that effect, or remove it", ("tolerationSeconds",), True)
+        yield Breach(
+            "conflicting-fields", message, "set that effect, or remove it", ("tolerationSeconds",), on_key=True
+        )
 
 
 def ordered_levels(levels: list[Json]) -> Iterator[Breach]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig
-from trainops._schema.builtin_cel import Breach
+from trainops._schema.breach import Breach
 from trainops._text import did_you_mean
 
 _MANAGERS = ("trainer.kubeflow.org/trainjob-controller", "kueue.x-k8s.io/multikueue")
@@ -30,14 +30,16 @@ def one_framework(policy: Json) -> Iterator[Breach]:
     chosen = [name for name in policy if name in _FRAMEWORKS]
     if len(chosen) > 1:
         message = f"`mlPolicy` may name one framework, and names {' and '.join(f'`{name}`' for name in chosen)}"
-        yield Breach("conflicting-fields", message, "keep one, and make a runtime for each other", (chosen[1],), True)
+        yield Breach(
+            "conflicting-fields", message, "keep one, and make a runtime for each other", (chosen[1],), on_key=True
+        )
 
 
 def fixed_or_elastic(policy: Json) -> Iterator[Breach]:
     if "numNodes" in policy and "elasticPolicy" in policy.get("torch", ()):
         message = "`elasticPolicy` cannot be combined with `numNodes`"
         remedy = "remove `elasticPolicy`, which Trainer does not act on"
-        yield Breach("conflicting-fields", message, remedy, ("torch", "elasticPolicy"), True)
+        yield Breach("conflicting-fields", message, remedy, ("torch", "elasticPolicy"), on_key=True)
 
 
 def process_count(count: int) -> Iterator[Breach]:
@@ -51,7 +53,9 @@ def process_count_or_keyword(count: int | str) -> Iterator[Breach]:
         yield from process_count(count)
     elif count not in _PROCESS_KEYWORDS:
         message = f'`numProcPerNode` must be a number, `auto`, `cpu` or `gpu`, and is the string "{count}"'
-        remedy = "remove the quotes" if count.isdigit() else did_you_mean(count, _PROCESS_KEYWORDS, "use one of those")
+        remedy = did_you_mean(count, _PROCESS_KEYWORDS, "use one of those")
+        if count.isdigit():
+            remedy = "remove the quotes"
         yield Breach("invalid-value", message, remedy)
 
 
