@@ -33,8 +33,10 @@ class NodeBuilder:
             fixed["status"] = UNREAD
         narrowed = map_at(schema, "properties", "metadata", "properties")
         if narrowed:  # a CRD may limit the name
-            own = {name: self._node(narrowed[name], None) for name in ("name", "generateName") if name in narrowed}
-            fields = {**fixed["metadata"].fields, **own}
+            fields = dict(fixed["metadata"].fields)
+            for name in ("name", "generateName"):
+                if name in narrowed:
+                    fields[name] = self._node(narrowed[name], None)
             fixed["metadata"] = Node("object", name="ObjectMeta", fields=fields.copy, null_is_absent=True)
         return self._node({**schema, "type": "object"}, twin, fixed=fixed)
 
