@@ -44,15 +44,20 @@ def kubeconfig(folder, url, user=None, **cluster):
 
 @contextlib.contextmanager
 def http_server(answer, certificates=None):
-    """A server on loopback, whose port is given. `answer(handler, body)` gives a status and a document or bytes."""
+    """A server on loopback, whose port is given. `answer(handler, body)` gives a status, a document or bytes, and
+    perhaps headers as pairs. Without a status the connection is dropped."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            status, body, *headers = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            if status is None:
+                return
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))
+            for name, value in headers:
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
 

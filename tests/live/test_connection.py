@@ -1,5 +1,8 @@
 import base64
+import importlib.util
 import socket
+import ssl
+import subprocess
 import sys
 import time
 
@@ -8,7 +11,8 @@ import pytest
 from tests.live.helpers import http_server, kubeconfig, program
 from tests.support import needs
 from tests.support.projects import JOB, example_project, trainops, tree
-from trainops._live.cluster.client import connected
+from trainops._findings import UsageError
+from trainops._live.cluster.client import Collection, connected
 
 COMMANDS = [("validate", "--server"), ("cluster", "import", "--cluster", "gpu")]
 
@@ -114,3 +118,109 @@ def test_the_context_is_always_explicit(tmp_path):
     assert "--server needs --context" in trainops("validate", "--server", cwd=project).err
     assert "--context goes with --server" in trainops("validate", "--context", "local", cwd=project).err
     assert "required: --context" in trainops("cluster", "import", cwd=project).err
+
+
+def connection(folder, url, user=None, seconds=20, **cluster):
+    needs.module("kubernetes")
+    return connected("local", str(kubeconfig(folder, url, user, **cluster)), seconds)
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS")
+def test_a_context_acts_as_the_user_that_it_names(tmp_path, apiserver):
+    user = {
+        "token": apiserver.token,
+        "as": "zoë",
+        "as-uid": "7",
+        "as-groups": ["vision", "a, b"],
+        "as-user-extra": {"example.com/scopes": ["read", "write"]},
+    }
+    reviews = Collection("authentication.k8s.io/v1", "selfsubjectreviews", namespaced=False)
+    with connection(tmp_path, apiserver.url, user, **{"insecure-skip-tls-verify": True}) as server:
+        review = server.dry_run(reviews, {"apiVersion": reviews.api_version, "kind": "SelfSubjectReview"}, create=True)
+        assert server.get("/api/v1/nodes").status == 403
+    assert review.body["status"]["userInfo"] == {
+        "username": "zoë",
+        "uid": "7",
+        "groups": ["vision", "a, b", "system:authenticated"],
+        "extra": {"example.com/scopes": ["read", "write"]},
+    }
+
+
+def test_groups_without_a_user_are_refused_before_any_request(failure, tmp_path):
+    with http_server(lambda *_: (200, {})) as port:
+        config = kubeconfig(tmp_path, f"http://127.0.0.1:{port}", {"token": "t", "as-groups": ["vision"]})
+        assert "without `as`" in failure(config)
+
+
+@pytest.mark.parametrize(
+    ("first", "least_seconds"),
+    [((429, {}, ("Retry-After", "1")), 1), ((500, {}, ("Retry-After", "0")), 0), ((503, b"down"), 0), ((None, b""), 0)],
+)
+def test_a_read_is_tried_again(tmp_path, first, least_seconds):
+    replies = iter([first, (200, {"n": 1})])
+    with http_server(lambda *_: next(replies)) as port, connection(tmp_path, f"http://127.0.0.1:{port}") as server:
+        started = time.monotonic()
+        assert server.read("/version") == {"n": 1}
+    assert time.monotonic() - started >= least_seconds
+
+
+def test_a_wait_beyond_the_timeout_ends_the_command(failure, tmp_path):
+    with http_server(lambda *_: (429, {}, ("Retry-After", "600"))) as port:
+        assert "is busy (429)" in failure(kubeconfig(tmp_path, f"http://127.0.0.1:{port}"))
+
+
+@pytest.mark.parametrize(("seconds_valid", "tokens"), [(120, ["1", "1", "1"]), (-1, ["2", "3", "4"])])
+def test_a_credential_plugin_runs_again_only_when_its_token_has_expired(tmp_path, seconds_valid, tokens):
+    version = "client.authentication.k8s.io/v1"
+    expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds_valid))
+    status = f'{{"token": "%d", "expirationTimestamp": "{expiry}"}}'
+    credential = f'{{"apiVersion": "{version}", "kind": "ExecCredential", "status": {status}}}'
+    script = f"echo >> calls; printf '{credential}' $(wc -l < calls)"
+    user = {"exec": {"apiVersion": version, "command": "sh", "args": ["-c", script]}}
+    with (
+        http_server(lambda request, _: (200, {"token": request.headers["Authorization"]})) as port,
+        connection(tmp_path, f"http://127.0.0.1:{port}", user) as server,
+    ):
+        answers = [server.read("/version") for _ in tokens]
+    assert [answer["token"] for answer in answers] == [f"Bearer {token}" for token in tokens]
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(failure, tmp_path, monkeypatch, scheme):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        said = failure(kubeconfig(tmp_path, f"https://{address}", **{"proxy-url": f"{scheme}://me:secret@{address}"}))
+    assert "secret" not in said
+    if scheme == "socks5" and not importlib.util.find_spec("socks"):
+        assert "goes through a SOCKS proxy, which needs PySocks" in said
+    else:
+        assert f"cannot be reached through the proxy {scheme}://{address}" in said
+
+
+def test_an_old_ca_is_named_as_the_cause_where_python_is_strict(tmp_path, monkeypatch):
+    needs.module("kubernetes")
+    import urllib3
+
+    def strict_context(*arguments, create=urllib3.connection.create_urllib3_context, **options):
+        context = create(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13 on
+        return context
+
+    monkeypatch.setattr(urllib3.connection, "create_urllib3_context", strict_context)
+    (tmp_path / "old.cnf").write_text("[req]\ndistinguished_name = dn\n[dn]\n")
+    request = "req -x509 -config old.cnf -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    for rest in (
+        "-subj /CN=ca -keyout ca.key -out ca.crt -addext basicConstraints=critical,CA:true",
+        "-subj /CN=api -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1",
+    ):
+        command = [needs.program("openssl"), *f"{request} {rest}".split()]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    with (
+        http_server(lambda *_: (200, {}), tmp_path) as port,
+        connection(tmp_path, f"https://127.0.0.1:{port}", **{"certificate-authority": "ca.crt"}) as server,
+        pytest.raises(UsageError, match=r"CA of an old form, which kubectl accepts and Python from 3\.13"),
+    ):
+        server.read("/version")
