@@ -14,7 +14,8 @@ T = TypeVar("T")
 Memo = dict[int, tuple[Any, T]]
 
 _MOST_ENTRIES = 256
-_in_use: dict[int, Memo[Any]] = {}
+_MOST_KEYS = 1024
+_in_use: dict[int, Memo[Any] | set[Any]] = {}
 
 
 def remember(memo: Memo[T], part: Any, result: T) -> T:
@@ -24,6 +25,14 @@ def remember(memo: Memo[T], part: Any, result: T) -> T:
         _in_use[id(memo)] = memo
     memo[id(part)] = (part, result)
     return result
+
+
+def remember_key(keys: set[T], key: T) -> None:
+    """For a fact about content that teams copy, and so do not share by identity."""
+    if len(keys) >= _MOST_KEYS:
+        keys.clear()
+    _in_use[id(keys)] = keys
+    keys.add(key)
 
 
 def forget_all() -> None:

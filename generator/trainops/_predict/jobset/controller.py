@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from trainops._documents.origins import derive
-from trainops._documents.paths import Json, list_at, map_at
-from trainops._documents.resources import Resource, resource
-from trainops._predict.jobset.defaults import mounted_volumes
-from trainops._predict.model.workload import Workload
+from trainops._documents.paths import Json, list_at, map_at, put, without
+from trainops._documents.resources import Fault, Resource, resource
+from trainops._predict.apiserver.validation.jobs import job_faults
+from trainops._predict.jobset.parts import ClaimTemplate, claim_templates, mounted_volumes, pod_spec, replicated_jobs
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._schema.metadata import name_of
 
-_JOBSET, _BATCH = "jobset.sigs.k8s.io/", "batch.kubernetes.io/"
+_JOBSET = "jobset.sigs.k8s.io/"
+_BATCH = "batch.kubernetes.io/"
 _PLACEMENT = ("alpha.jobset.sigs.k8s.io/exclusive-topology", "alpha.jobset.sigs.k8s.io/node-selector")
 
 
@@ -20,9 +22,40 @@ def children(workload: Workload) -> list[Resource]:
     """Each Job is followed by its Pod. They lack what only a cluster can know, such as UIDs and random suffixes."""
     made = []
     for pods in workload.pod_sets:
-        if pods.holder.kind == "JobSet":
-            made += [_child(pods.holder, partial(make, index=int(pods.path[2]))) for make in (_job, _pod)]
+        if pods.holder.kind != "JobSet":
+            continue
+        _, _, index, *_ = pods.path  # spec.replicatedJobs[index]
+        made.append(_child(pods.holder, partial(_job, index=int(index))))
+        made.append(_child(pods.holder, partial(_pod, index=int(index))))
     return made
+
+
+def child_faults(jobset: Resource, target: TargetCluster) -> Iterator[Fault]:
+    """What the API server refuses in the Jobs, Pods and PVCs of a JobSet that has its defaults."""
+    claims = claim_templates(jobset.body)
+    added_volumes = [claim.name for claim in claims]
+    for index, job in enumerate(replicated_jobs(jobset)):
+        template, pod = job["template"], pod_spec(job)
+        if not pod.get("containers"):
+            continue  # the webhook reports it
+        if "subdomain" in pod and jobset.spec["network"]["enableDNSHostnames"]:  # JobSet writes its own over it
+            template = put(template, ("spec", "template", "spec"), without(pod, "subdomain"))
+        path = ("spec", "replicatedJobs", index, "template")
+        yield from job_faults(jobset, path, template, target.kubernetes, added_volumes, target.find)
+    for claim in claims:
+        yield from _claim_faults(jobset, claim, target)
+
+
+def _claim_faults(jobset: Resource, claim: ClaimTemplate, target: TargetCluster) -> Iterator[Fault]:
+    from trainops._predict.apiserver.validation.objects import object_faults  # few JobSets have claim templates
+
+    def as_object(body: Json) -> Json:
+        return {**map_at(body, *claim.path), "apiVersion": "v1", "kind": "PersistentVolumeClaim"}
+
+    for fault in object_faults(_child(jobset, as_object), target):
+        if fault.outcome:
+            fault = fault._replace(outcome="stuck")
+        yield fault._replace(subject=jobset, path=(*claim.path, *fault.path))
 
 
 def _child(jobset: Resource, make: Callable[[Json], Json]) -> Resource:
@@ -30,61 +63,69 @@ def _child(jobset: Resource, make: Callable[[Json], Json]) -> Resource:
 
 
 def _job(jobset: Json, index: int) -> Json:
-    name, spec = name_of(jobset["metadata"]), jobset["spec"]
-    job = spec["replicatedJobs"][index]
-    marks = _marks(jobset, index)
+    name = name_of(jobset["metadata"])
+    job = jobset["spec"]["replicatedJobs"][index]
     job_spec = job["template"]["spec"]
-    pod = dict(job_spec["template"]["spec"])
-    if spec["network"]["enableDNSHostnames"]:
-        pod["subdomain"] = spec["network"].get("subdomain") or name
-    claims = [
-        map_at(template, "metadata").get("name")
-        for policy in spec.get("volumeClaimPolicies", ())
-        for template in policy.get("templates", ())
-    ]
-    mounted = mounted_volumes(job) if claims else set()
-    for claim in filter(mounted.__contains__, claims):
-        volume = {"name": claim, "persistentVolumeClaim": {"claimName": derive(f"{claim}-{name}", claim)}}
-        pod["volumes"] = [*pod.get("volumes", ()), volume]
-    placement = {
-        key: value
-        for holder in (jobset, job["template"])
-        for key, value in map_at(holder, "metadata", "annotations").items()
-        if key in _PLACEMENT
-    }
-    template = {"metadata": _marked(job_spec["template"], marks, marks | placement), "spec": pod}
+    labels = _jobset_labels(jobset, index)
+    annotations = labels | _placement(jobset) | _placement(job["template"])
+    pod_template = {"metadata": _marked(job_spec["template"], labels, annotations), "spec": _job_pod_spec(jobset, job)}
     metadata = _identity(jobset, derive(f"{name}-{job['name']}-0", name))
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": metadata | _marked(job["template"], marks, marks | placement),
-        "spec": {**job_spec, "suspend": spec.get("suspend", False), "template": template},
+        "metadata": metadata | _marked(job["template"], labels, annotations),
+        "spec": {**job_spec, "suspend": jobset["spec"].get("suspend", False), "template": pod_template},
     }
 
 
-def _marks(jobset: Json, index: int) -> Json:
-    """What JobSet writes as both labels and annotations."""
+def _job_pod_spec(jobset: Json, job: Json) -> Json:
+    name, network = name_of(jobset["metadata"]), jobset["spec"]["network"]
+    pod = dict(pod_spec(job))
+    if network["enableDNSHostnames"]:
+        pod["subdomain"] = network.get("subdomain") or name
+    for claim in claim_templates(jobset):
+        if claim.name in mounted_volumes(job):
+            source = {"claimName": derive(f"{claim.name}-{name}", claim.name)}
+            pod["volumes"] = [*pod.get("volumes", ()), {"name": claim.name, "persistentVolumeClaim": source}]
+    return pod
+
+
+def _placement(holder: Json) -> Json:
+    annotations = map_at(holder, "metadata", "annotations")
+    return {key: value for key, value in annotations.items() if key in _PLACEMENT}
+
+
+def _jobset_labels(jobset: Json, index: int) -> Json:
+    """JobSet writes each of these as an annotation too."""
     jobs = list_at(jobset, "spec", "replicatedJobs")
-    job, replicas = jobs[index], [int(each.get("replicas", 1)) for each in jobs]
-    marks = {
+    job, earlier = jobs[index], jobs[:index]
+    labels = {
         "jobset-name": name_of(jobset["metadata"]),
         "replicatedjob-name": job["name"],
-        "replicatedjob-replicas": f"{replicas[index]}",
-        "global-replicas": f"{sum(replicas)}",
+        "replicatedjob-replicas": _replicas([job]),
+        "global-replicas": _replicas(jobs),
         "job-index": "0",
-        "job-global-index": f"{sum(replicas[:index])}",
+        "job-global-index": _replicas(earlier),
         "restart-attempt": "0",
     }
     if group := job.get("groupName"):
-        peers = [count if each.get("groupName") == group else 0 for each, count in zip(jobs, replicas, strict=True)]
-        marks |= {"group-name": group, "group-replicas": f"{sum(peers)}", "job-group-index": f"{sum(peers[:index])}"}
-    return {_JOBSET + key: value for key, value in marks.items()}
+        labels["group-name"] = group
+        labels["group-replicas"] = _replicas([peer for peer in jobs if peer.get("groupName") == group])
+        labels["job-group-index"] = _replicas([peer for peer in earlier if peer.get("groupName") == group])
+    return {_JOBSET + key: value for key, value in labels.items()}
+
+
+def _replicas(jobs: list[Json]) -> str:
+    return f"{sum(int(job.get('replicas', 1)) for job in jobs)}"
 
 
 def _pod(jobset: Json, index: int) -> Json:
     job = _job(jobset, index)
-    name, template = job["metadata"]["name"], job["spec"]["template"]
-    spec, labels, annotations = template["spec"], {"job-name": name, f"{_BATCH}job-name": name}, {}
+    name = job["metadata"]["name"]
+    template = job["spec"]["template"]
+    spec = template["spec"]
+    labels = {"job-name": name, f"{_BATCH}job-name": name}
+    annotations = {}
     if job["spec"]["completionMode"] == "Indexed":
         name = derive(f"{name}-0", name)
         spec = {**spec, "hostname": name}
@@ -94,8 +135,10 @@ def _pod(jobset: Json, index: int) -> Json:
 
 
 def _identity(jobset: Json, name: str) -> Json:
-    namespace = jobset["metadata"].get("namespace")
-    return {"name": name, "namespace": namespace} if namespace else {"name": name}
+    metadata = {"name": name}
+    if namespace := jobset["metadata"].get("namespace"):
+        metadata["namespace"] = namespace
+    return metadata
 
 
 def _marked(holder: Json, labels: Json, annotations: Json) -> Json:

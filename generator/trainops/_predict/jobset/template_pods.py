@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 
 from trainops._documents.paths import Json, dig, map_at
 from trainops._documents.resources import Resource, resource
@@ -14,11 +13,15 @@ def template_pods(workload: Workload) -> Iterator[Resource]:
     """One for each template, without the labels and variables that its controller will add."""
     for pods in workload.pod_sets:
         if pods.holder.kind not in ("JobSet", "Pod"):
-            yield resource(_pod(pods, traced=False), partial(_pod, pods, traced=True))
+            yield _pod(pods)
 
 
-def _pod(pods: PodSet, traced: bool) -> Json:
+def _pod(pods: PodSet) -> Resource:
+    return resource(_body(pods, pods.holder.body), lambda: _body(pods, pods.holder.trace()))
+
+
+def _body(pods: PodSet, holder_body: Json) -> Json:
     holder = pods.holder
-    template = dig(holder.trace() if traced else holder.body, *pods.path)
+    template = dig(holder_body, *pods.path)
     metadata = map_at(template, "metadata") | {"name": f"{holder.name}-xxxxx", "namespace": holder.namespace}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": map_at(template, "spec")}

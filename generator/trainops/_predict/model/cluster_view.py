@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class ClusterView:
-    """For loose files `overlay` is None, and so is every fact of `cluster` that was not lent to them."""
+    """For standalone files `overlay` is None, and `cluster` has only the facts that flags or `--cluster` give."""
 
     def __init__(
         self, cluster: Cluster, overlay: Overlay | None, resources: Sequence[Resource], inventory: Inventory
@@ -29,14 +29,16 @@ class ClusterView:
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
         self.schema_invalid: set[Identity] = set()  # its own objects that break their schema
         self.edits: Mapping[Identity, tuple[Position, ...]] = {}  # the patches that hit each of its own objects
-        self._own = {each.identity: each for each in resources}
+        self._own = {resource.identity: resource for resource in resources}
         self._remembered: dict[Any, Any] = {}
 
     def find(self, identity: Identity) -> Resource | None:
         """An object's content. None if it is absent, known by name alone, or breaks its schema."""
-        if identity in self._own:
-            return None if identity in self.schema_invalid else self._own[identity]
-        return self.inventory.find(identity)
+        if identity not in self._own:
+            return self.inventory.find(identity)
+        if identity in self.schema_invalid:
+            return None
+        return self._own[identity]
 
     def exists(self, identity: Identity) -> bool | None:
         """Whether something that this overlay needs will be on the cluster; None if that cannot be known.
@@ -46,22 +48,27 @@ class ClusterView:
         if identity in self._own:
             return True
         source = self.inventory.source(identity)
-        supplier = self.inventory.broken(identity) if source is None else source
+        supplier = source
+        if source is None:
+            supplier = self.inventory.broken(identity)
         if supplier and self.overlay and supplier != self.overlay.name:
             self.depends_on.add(supplier)
         if source is not None:
             return True
-        return False if self.inventory.complete and not supplier else None
+        if supplier or not self.inventory.complete:
+            return None
+        return False
 
     def all(self, group: str, kind: str, namespace: str | None = None) -> list[Resource]:
         """Every object of a kind whose content is known, in one namespace or in all."""
         found = map(self.find, self.inventory.identities(group, kind, namespace))
-        return [each for each in found if each is not None]
+        return [resource for resource in found if resource is not None]
 
     def sees_all(self, group: str, kind: str, namespace: str = "") -> bool:
         """Whether `all` is the whole truth: no such object is unlisted, known by name alone, or malformed."""
-        listed = self.inventory.identities(group, kind, namespace)
-        return self.inventory.complete and not self.inventory.named(kind, namespace) and all(map(self.find, listed))
+        if not self.inventory.complete or self.inventory.named(kind, namespace):
+            return False
+        return all(map(self.find, self.inventory.identities(group, kind, namespace)))
 
     def names(self, group: str, kind: str, namespace: str = "") -> list[str]:
         """The names that exist, for a "did you mean"."""
@@ -75,5 +82,5 @@ class ClusterView:
         return self._remembered[key]  # type: ignore[no-any-return]
 
     def forget(self) -> None:
-        """Frees what was remembered. A context refers to itself, and the program runs without the cycle collector."""
+        """Frees what was remembered. A view refers to itself, and the program runs without the cycle collector."""
         self._remembered.clear()

@@ -13,23 +13,27 @@ from trainops._predict.model.workload import PodSet, Workload
 def amount_path(pods: PodSet, resource: str, fields: tuple[str, ...] = ("requests", "limits")) -> Path:
     """The pod's largest setting of a resource, or else the resources of its first container."""
     holders = [((*pods.path, "spec"), pods.spec), *pods.containers()]
-    settings = [
-        (nanos(dig(each, *at)), (*path, *at)) for path, each in holders if (at := _setting(each, resource, fields))
-    ]
-    if settings:
-        return max(settings, key=lambda setting: setting[0])[1]
+    amounts: dict[Path, int] = {}
+    for path, holder in holders:
+        setting = _setting(holder, resource, fields)
+        if setting:
+            amounts[(*path, *setting)] = nanos(dig(holder, *setting))
+    if amounts:
+        return max(amounts, key=amounts.__getitem__)
     return (*pods.path, "spec", "containers", 0, "resources")
 
 
 def setting_path(path: Path, container: Json, resource: str, fields: tuple[str, ...]) -> Path:
     """Where the container at `path` sets a resource, or would."""
-    return (*path, *(_setting(container, resource, fields) or ("resources",)))
+    setting = _setting(container, resource, fields) or ("resources",)
+    return (*path, *setting)
 
 
 def size_path(pods: PodSet) -> Path:
     """What sets the number of pods: a Job's `parallelism`, or the `replicas` of a role or a replicated job."""
-    around = pods.path[:-1]
-    for path in ((*around, "parallelism"), (*around, "replicas"), (*around[:-2], "replicas")):
+    spec = pods.path[:-1]  # the Job's or the role's, which holds the pod template
+    replicated_job = spec[:-2]  # holds a Job's spec in `template.spec`
+    for path in ((*spec, "parallelism"), (*spec, "replicas"), (*replicated_job, "replicas")):
         if dig(pods.holder.body, *path) not in (None, 1):
             return path
     return pods.path
@@ -39,24 +43,31 @@ def in_own_file(workload: Workload, pods: PodSet, *paths: Path) -> Path:
     """Of several edits that would help, the first that the job's own file has a line for; a team cannot edit a shared
     runtime. Otherwise the first that any file has. This replays, so call it only for a fault."""
     present = [path for path in paths if dig(pods.holder.body, *path)] or [paths[0]]
-    home = workload.owner.position() if len(present) > 1 else None
-    own = (path for path in present if home and (at := pods.holder.position(path)) and at.file == home.file)
-    return next(own, present[0])
+    if len(present) == 1:
+        return present[0]
+    home = workload.owner.position()
+    for path in present:
+        position = pods.holder.position(path)
+        if home and position and position.file == home.file:
+            return path
+    return present[0]
 
 
 def gang_path(workload: Workload, pods: PodSet, resource: str) -> Path:
     """Where to edit when the pods fit singly and are too many."""
-    sizes = [size_path(pods)] if pods.size > 1 else []
-    return in_own_file(workload, pods, *sizes, amount_path(pods, resource))
+    amount = amount_path(pods, resource)
+    if pods.size <= 1:
+        return amount
+    return in_own_file(workload, pods, size_path(pods), amount)
 
 
 def taint_path(workload: Workload, pods: PodSet) -> Path:
     """Where to edit when a taint is in the way: the tolerations, or whatever sends the pods to those nodes."""
-    spec, wanted = (*pods.path, "spec"), scarcest_first(pod_requests(pods.spec))
-    amounts = [amount_path(pods, resource) for resource in wanted[:1]]
-    return in_own_file(
-        workload, pods, *((*spec, name) for name in ("tolerations", "nodeSelector", "affinity")), *amounts
-    )
+    paths: list[Path] = [(*pods.path, "spec", field) for field in ("tolerations", "nodeSelector", "affinity")]
+    resources = scarcest_first(pod_requests(pods.spec))
+    if resources:
+        paths.append(amount_path(pods, resources[0]))
+    return in_own_file(workload, pods, *paths)
 
 
 def stuck(workload: Workload, message: str, help: str, pods: PodSet, path: Path) -> Fault:
@@ -69,7 +80,9 @@ def stuck(workload: Workload, message: str, help: str, pods: PodSet, path: Path)
 def refused(workload: Workload, message: str, help: str, pods: PodSet, path: Path) -> Fault:
     """The API server refuses the pod, which fails the apply only if the pod itself is what is applied."""
     fault = stuck(workload, message, help, pods, path)
-    return fault._replace(outcome="rejected") if workload.owner.kind == "Pod" else fault
+    if workload.owner.kind == "Pod":
+        return fault._replace(outcome="rejected")
+    return fault
 
 
 def crowded(workload: Workload, need: str, most: int) -> Fault:
@@ -81,5 +94,7 @@ def crowded(workload: Workload, need: str, most: int) -> Fault:
 
 
 def _setting(container: Json, resource: str, fields: tuple[str, ...]) -> Path | None:
-    found = (field for field in fields if resource in map_at(container, "resources", field))
-    return next((("resources", field, resource) for field in found), None)
+    for field in fields:
+        if resource in map_at(container, "resources", field):
+            return "resources", field, resource
+    return None

@@ -25,53 +25,59 @@ class Contribution(NamedTuple):
 
 def contribution(resources: Iterable[Resource], providers: Iterable[Provider]) -> Contribution:
     resources = list(resources)
-    provided = (
-        ExistingName(provider.creates, each.namespace or "*", f"{dig(each.body, *provider.name) or each.name}")
-        for provider in providers
-        for each in resources
-        if each.kind == provider.kind
-    )
-    return Contribution(tuple(each.identity for each in resources), tuple(provided))
+    provided = []
+    for provider in providers:
+        for resource in resources:
+            if resource.kind == provider.kind:
+                name = dig(resource.body, *provider.name) or resource.name
+                provided.append(ExistingName(provider.creates, resource.namespace or "*", f"{name}"))
+    return Contribution(tuple(resource.identity for resource in resources), tuple(provided))
 
 
 class Inventory:
-    """`contributions` is by overlay, and where two emit one object the first owns it. `fetch` gives an overlay's
-    objects. `broken` names the overlay that could not be composed and may hold an object, if there is one.
-    `complete` says that what is not listed is not on the cluster, which loose files cannot know.
-    `whole` says that every overlay could be composed. `lenient` says that the policy may accept an unknown field,
-    which must then not spare an object the other checks."""
+    """Every object on a cluster, by name. Its content is fetched only when it is asked for."""
 
     def __init__(
         self,
         cluster: Cluster,
         schemas: Schemas,
-        contributions: Mapping[str, Contribution],
-        fetch: Callable[[str], Mapping[Identity, Resource]],
-        broken: Callable[[Identity], str | None] = lambda _: None,
-        complete: bool = True,
-        whole: bool = True,
-        lenient: bool = False,
+        contributions: Mapping[str, Contribution],  # by overlay; where two emit one object, the first owns it
+        fetch: Callable[[str], Mapping[Identity, Resource]],  # an overlay's objects
+        broken: Callable[[Identity], str | None] = lambda _: None,  # an overlay that failed, and may hold the object
+        complete: bool = True,  # what is not listed is not on the cluster, which standalone files cannot know
+        whole: bool = True,  # every overlay could be composed
+        lenient: bool = False,  # the policy may accept an unknown field, which must not spare an object other checks
     ) -> None:
-        self.schemas, self.broken, self.complete, self.whole = schemas, broken, complete, whole
-        self.lenient, self._fetch = lenient, fetch
-        self._existing = {each.identity: each for each in cluster.existing_objects}
-        self._sound: dict[Identity, Resource | None] = {}
+        self.schemas = schemas
+        self.broken = broken
+        self.complete = complete
+        self.whole = whole
+        self.lenient = lenient
         self.owners: dict[Identity, str] = {}
-        self._names: dict[tuple[str, str], list[tuple[ExistingName, str]]] = {}
-        for overlay, given in [*contributions.items(), ("", Contribution((), cluster.existing_names))]:
+        self._fetch = fetch
+        self._existing = {resource.identity: resource for resource in cluster.existing_objects}
+        self._found: dict[Identity, Resource | None] = {}
+        self._names: dict[tuple[str, str], list[tuple[ExistingName, str]]] = {}  # by kind and namespace
+        self._by_kind: dict[tuple[str, str, str | None], list[Identity]] = {}
+
+        for overlay, given in contributions.items():
+            self._add_names(given.provided, overlay)
             for identity in given.identities:
                 if identity not in given.strays:
                     self.owners.setdefault(identity, overlay)
-            for entry in given.provided:
-                namespace = "*" if is_pattern(entry.namespace) else entry.namespace
-                self._names.setdefault((entry.kind, namespace), []).append((entry, overlay))
-        self._by_kind: dict[tuple[str, str, str | None], list[Identity]] = {}
+        self._add_names(cluster.existing_names, "")
         for identity in sorted({*self.owners, *self._existing}):
             for scope in (None, identity.namespace):
                 self._by_kind.setdefault((identity.group, identity.kind, scope), []).append(identity)
+        # Strays come last, so that they are found by name, in case they are waived, but are never listed.
         for overlay, given in contributions.items():
-            for identity in given.strays:  # they are found by name, in case they are waived, but never listed
+            for identity in given.strays:
                 self.owners.setdefault(identity, overlay)
+
+    def _add_names(self, entries: Iterable[ExistingName], overlay: str) -> None:
+        for entry in entries:
+            namespace = "*" if is_pattern(entry.namespace) else entry.namespace
+            self._names.setdefault((entry.kind, namespace), []).append((entry, overlay))
 
     def source(self, identity: Identity) -> str | None:
         """The overlay that an object comes from: empty if it is there already, None if it is nowhere."""
@@ -79,8 +85,10 @@ class Inventory:
             return self.owners[identity]
         if identity in self._existing:
             return ""
-        named = self.named(identity.kind, identity.namespace)
-        return next((overlay for entry, overlay in named if matches(identity.name, entry.name)), None)
+        for entry, overlay in self.named(identity.kind, identity.namespace):
+            if matches(identity.name, entry.name):
+                return overlay
+        return None
 
     def named(self, kind: str, namespace: str) -> list[tuple[ExistingName, str]]:
         """Objects that are known by name alone, each with its source."""
@@ -92,13 +100,19 @@ class Inventory:
 
     def find(self, identity: Identity) -> Resource | None:
         """An object's content, if it is known and fits its schema."""
-        if identity not in self._sound:
-            owner = self.owners.get(identity)
-            found = self._existing.get(identity) if owner is None else self._fetch(owner).get(identity)
-            self._sound[identity] = found if found is None or self._fits(found, owner is None) else None
-        return self._sound[identity]
+        if identity not in self._found:
+            self._found[identity] = self._load(identity)
+        return self._found[identity]
 
-    def _fits(self, resource: Resource, existing: bool) -> bool:
-        # An export from a live cluster may hold fields that our tables lack, and it was admitted all the same.
-        faults = check_object(self.schemas, resource)
-        return is_checkable(self.schemas, resource, faults, existing or self.lenient)
+    def _load(self, identity: Identity) -> Resource | None:
+        owner = self.owners.get(identity)
+        if owner is None:
+            resource = self._existing.get(identity)
+            # An export from a live cluster may hold fields that our tables lack, and it was admitted all the same.
+            lenient = True
+        else:
+            resource = self._fetch(owner).get(identity)
+            lenient = self.lenient
+        if resource and is_checkable(self.schemas, resource, check_object(self.schemas, resource), lenient):
+            return resource
+        return None

@@ -13,7 +13,7 @@ _CLUSTER_SCOPED = {
     "priorityClassName": ("scheduling.k8s.io", "PriorityClass"),
     "runtimeClassName": ("node.k8s.io", "RuntimeClass"),
 }
-_ACCOUNT = ("serviceAccountName", "serviceAccount")
+_ACCOUNT = ("serviceAccountName", "serviceAccount")  # the second is deprecated, and counts only by itself
 _NAMING = frozenset((*_ACCOUNT, *_CLUSTER_SCOPED, "imagePullSecrets", "resourceClaims"))
 _CLAIMS = {"resourceClaimName": "ResourceClaim", "resourceClaimTemplateName": "ResourceClaimTemplate"}
 _ENV_FROM = {"secretRef": "Secret", "configMapRef": "ConfigMap"}
@@ -49,13 +49,16 @@ def references(pods: PodSet) -> Iterator[Reference]:
             for index, source in enumerate(container.get("envFrom") or ()):
                 yield from _of_source(source, _ENV_FROM, (*path, "envFrom", index))
             for index, variable in enumerate(container.get("env") or ()):
-                if "valueFrom" in variable and not _VALUE_FROM.keys().isdisjoint(variable["valueFrom"] or ()):
-                    yield from _of_source(variable["valueFrom"], _VALUE_FROM, (*path, "env", index, "valueFrom"))
+                source = variable.get("valueFrom")
+                if source and not _VALUE_FROM.keys().isdisjoint(source):
+                    yield from _of_source(source, _VALUE_FROM, (*path, "env", index, "valueFrom"))
 
 
 def _of_pod(spec: Json, at: Path) -> Iterator[Reference]:
-    if field := next((name for name in _ACCOUNT if spec.get(name)), None):
-        yield Reference("", "ServiceAccount", spec[field], (*at, field))
+    for field in _ACCOUNT:
+        if spec.get(field):
+            yield Reference("", "ServiceAccount", spec[field], (*at, field))
+            break
     for field, (group, kind) in _CLUSTER_SCOPED.items():
         if spec.get(field):
             yield Reference(group, kind, spec[field], (*at, field), namespaced=False)
@@ -69,14 +72,13 @@ def _of_pod(spec: Json, at: Path) -> Iterator[Reference]:
 
 def _of_volume(pods: PodSet, volume: Json, path: Path) -> Iterator[Reference]:
     if claim := volume.get("persistentVolumeClaim"):
-        yield Reference(
-            "", "PersistentVolumeClaim", claim.get("claimName"), (*path, "persistentVolumeClaim", "claimName")
-        )
+        name_path = (*path, "persistentVolumeClaim", "claimName")
+        yield Reference("", "PersistentVolumeClaim", claim.get("claimName"), name_path)
         return
     # The scheduler waits for every claim, but the kubelet sets up only the volumes that a container mounts.
     if _is_mounted(pods.spec, volume.get("name")):
         yield from _of_source(volume, _FILES, path)
-        for index, source in enumerate(list_at(volume, "projected", "sources") if "projected" in volume else ()):
+        for index, source in enumerate(list_at(volume, "projected", "sources")):
             yield from _of_source(source, _FILES, (*path, "projected", "sources", index))
 
 
@@ -92,10 +94,15 @@ def _is_mounted(spec: Json, name: str | None) -> bool:
 def _of_source(source: Any, kinds: dict[str, str], path: Path) -> Iterator[Reference]:
     for field, kind in kinds.items():
         named = source and source.get(field)
-        if named and not named.get("optional"):
-            at, name_field = (*path, field), "secretName" if "secretName" in named else "name"
-            keys: list[tuple[str, Path]] = [(named["key"], (*at, "key"))] if named.get("key") else []
-            keys += [
-                (item.get("key"), (*at, "items", index, "key")) for index, item in enumerate(list_at(named, "items"))
-            ]
-            yield Reference("", kind, named.get(name_field), (*at, name_field), tuple(keys))
+        if not named or named.get("optional"):
+            continue
+        at = (*path, field)
+        name_field = "secretName" if "secretName" in named else "name"
+        yield Reference("", kind, named.get(name_field), (*at, name_field), tuple(_keys(named, at)))
+
+
+def _keys(named: Json, path: Path) -> Iterator[tuple[str, Path]]:
+    if named.get("key"):
+        yield named["key"], (*path, "key")
+    for index, item in enumerate(list_at(named, "items")):
+        yield item.get("key"), (*path, "items", index, "key")

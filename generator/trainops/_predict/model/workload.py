@@ -10,7 +10,7 @@ from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import PIPELINES
 from trainops._k8s.versions import Version
-from trainops._schema.check import is_checkable
+from trainops._schema.check import check_object, is_checkable
 
 if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
@@ -28,6 +28,11 @@ class TargetCluster(NamedTuple):
     def can_predict(self, resource: Resource, schema_faults: list[Fault]) -> bool:
         return not schema_faults or is_checkable(self.schemas, resource, schema_faults, self.lenient)
 
+    def could_hold(self, earlier: Resource) -> bool:
+        """Whether the API server would have stored an earlier version of an object. Nothing has checked its schema."""
+        refusals = [fault for fault in check_object(self.schemas, earlier) if fault.outcome]
+        return self.can_predict(earlier, refusals)
+
 
 class PodSet(NamedTuple):
     """Pods made from one template: a replicated job, or a role of another kind of workload."""
@@ -42,7 +47,8 @@ class PodSet(NamedTuple):
 
     @property
     def spec(self) -> Json:
-        return spec if isinstance(spec := self.template.get("spec"), dict) else {}
+        spec = self.template.get("spec")
+        return spec if isinstance(spec, dict) else {}
 
     def containers(self) -> Iterator[tuple[Path, Json]]:
         """Init containers, then containers, each with its path in `holder`."""
@@ -75,7 +81,9 @@ class Workload(NamedTuple):
         """Where its pods run. Empty for a cluster's runtime and for a pipeline, which may be run from anywhere."""
         if self.is_submitted:
             return self.job.namespace or self.owner.namespace
-        return self.owner.namespace if self.hypothetical else ""
+        if self.hypothetical:
+            return self.owner.namespace
+        return ""
 
 
 class Additions(NamedTuple):

@@ -1,178 +1,148 @@
-"""What is refused after Trainer has built a job: the JobSet, its claims, its Jobs or their Pods."""
+"""What is refused after Trainer has built a job: the JobSet, its PVCs, its Jobs or their Pods."""
 
 from __future__ import annotations
 
 import marshal
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
-from trainops._documents.resources import Fault, Identity, Resource, resource
-from trainops._k8s.pods import POD_SPEC
-from trainops._predict.apiserver.validation.jobs import job_faults
-from trainops._predict.jobset.defaults import claim_names, claim_templates, replicated_jobs
-from trainops._predict.jobset.webhook import LABEL_LENGTH, NameLimit, name_faults, webhook_faults
+from trainops._documents.identity_cache import remember_key
+from trainops._documents.paths import Path, dig, without
+from trainops._documents.resources import Fault, Identity, Resource
+from trainops._predict.jobset.controller import child_faults
+from trainops._predict.jobset.names import LABEL_LENGTH, NameLimit, name_faults
+from trainops._predict.jobset.webhook import existing_claim_faults, webhook_faults
 from trainops._predict.model.workload import TargetCluster
-from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder
-from trainops._predict.trainer.plugins.common import PORT
-from trainops._predict.trainer.webhook import unknown_containers, unknown_jobs
+from trainops._predict.trainer.causes import at_their_causes
+from trainops._predict.trainer.jobset_builder import JobSetBuilder
+from trainops._predict.trainer.patch_targets import OTHER_LIST, unknown_containers, unknown_jobs
+from trainops._predict.trainer.plugins import flux
+from trainops._predict.trainer.ports import port_faults
 from trainops._schema.check import check_object
 
-_OTHER_LIST = {"containers": "initContainers", "initContainers": "containers"}
-_MOST_REMEMBERED = 1024
 _faultless: set[tuple[object, ...]] = set()
 
 
-class Aftermath(NamedTuple):
+class DownstreamFaults(NamedTuple):
     of_jobset: list[Fault]  # if any is `stuck`, no JobSet comes to exist
     of_jobs: list[Fault]
 
 
-def aftermath(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> Aftermath:
+class _Explained:
+    """The parts of a JobSet that already have their finding."""
+
+    def __init__(self, jobset: Resource, scripts_volume: str | None) -> None:
+        self.paths: list[Path] = []
+        self._jobset = jobset
+        self._scripts_volume = scripts_volume  # Flux names it after the job, so a fault in it is one of that name
+
+    def others(self, faults: Iterable[Fault]) -> list[Fault]:
+        return [fault for fault in faults if not self._covers(fault)]
+
+    def _covers(self, fault: Fault) -> bool:
+        if self._scripts_volume and dig(self._jobset.body, *fault.path) == self._scripts_volume:
+            return True
+        return fault.subject is self._jobset and any(fault.path[: len(path)] == path for path in self.paths)
+
+
+def downstream_faults(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> DownstreamFaults:
     """Where Kubernetes would report the symptoms of one mistake in a TrainJob, this reports the mistake."""
-    jobs = replicated_jobs(jobset)
-    explained: list[Path] = []  # parts of the JobSet that already have their finding
-    of_jobset, of_jobs = [], []
-    places = {job["name"]: ("spec", "replicatedJobs", index) for index, job in enumerate(jobs)}
-    for name, fault in unknown_jobs(builder):
-        explained.append(places[name])
+    explained = _Explained(jobset, flux.scripts_volume(builder))
+    of_jobset = list(_added_jobs(builder, explained))
+    of_jobs = list(_added_containers(builder, explained))
+    for fault in port_faults(builder, jobset):
+        explained.paths.append(_up_to(fault.path, "ports"))
         of_jobset.append(fault)
-    for (job, field, name), fault in unknown_containers(builder):
-        path = (*places[job], *POD_SPEC, field)
-        index, container = next(each for each in enumerate(list_at(jobset.body, *path)) if each[1].get("name") == name)
-        if not container.get("image"):
-            explained.append((*path, index))
-            others = enumerate(list_at(jobset.body, *path[:-1], _OTHER_LIST[field]))
-            explained += ((*path[:-1], _OTHER_LIST[field], at, "name") for at, each in others if each["name"] == name)
-            of_jobs.append(fault)
-    for fault in _port_faults(builder, jobset):
-        explained.append(fault.path[:-2])
-        of_jobset.append(fault)
-    limits, volume = [], None
-    if builder.framework == "flux" and builder.step(NODE):
-        from trainops._predict.trainer.plugins.flux import SCRIPTS_SUFFIX
-
-        limits = [NameLimit(LABEL_LENGTH - len(SCRIPTS_SUFFIX), f"the volume `<name>{SCRIPTS_SUFFIX}`", ())]
-        volume = builder.named(SCRIPTS_SUFFIX)
-    where = (
-        "with this runtime" if "name" in builder.job.body["metadata"] else "with this runtime, random suffix included"
-    )
-    of_jobset += name_faults(jobset, where, limits)
-
-    def is_news(fault: Fault) -> bool:
-        if volume and dig(jobset.body, *fault.path) == volume:
-            return False
-        return fault.subject is not jobset or not any(fault.path[: len(path)] == path for path in explained)
-
-    own = list(webhook_faults(jobset))
-    of_jobset += filter(is_news, own)
-    explained += (fault.path[:3] for fault in own if fault.rule == "missing-field")
-    structural = [fault._replace(outcome="stuck") for fault in check_object(target.schemas, jobset) if fault.outcome]
-    of_jobset += filter(is_news, structural)
-    explained += (fault.path[:-1] if isinstance(fault.path[-1], str) else fault.path for fault in structural)
+    of_jobset += _name_faults(builder, jobset)
+    of_jobset += _jobset_webhook_faults(jobset, explained)
+    of_jobset += _jobset_schema_faults(jobset, target, explained)
     of_jobset += existing_claim_faults(jobset, target)
-    if late := list(filter(is_news, child_faults(jobset, target))):
-        from trainops._predict.trainer.causes import at_their_causes
-
-        of_jobs += at_their_causes(builder, late, lambda other: list(child_faults(other, target)))
-    return Aftermath(of_jobset, of_jobs)
+    if symptoms := explained.others(child_faults(jobset, target)):
+        of_jobs += at_their_causes(builder, symptoms, target)
+    return DownstreamFaults(of_jobset, of_jobs)
 
 
-def runtime_aftermath(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> Aftermath:
+def _added_jobs(builder: JobSetBuilder, explained: _Explained) -> Iterator[Fault]:
+    for unknown in unknown_jobs(builder):
+        explained.paths += (job.path for job in builder.jobs if job.name == unknown.name)
+        yield unknown.fault
+
+
+def _added_containers(builder: JobSetBuilder, explained: _Explained) -> Iterator[Fault]:
+    for unknown in unknown_containers(builder):
+        job = builder.job_named(unknown.job)
+        assert job is not None
+        index = job.container_names(unknown.field).index(unknown.name)
+        if job.pod[unknown.field][index].get("image"):
+            continue  # a plugin adds a container of this name
+        explained.paths.append((*job.pod_path, unknown.field, index))
+        other = OTHER_LIST[unknown.field]
+        for place, name in enumerate(job.container_names(other)):
+            if name == unknown.name:
+                explained.paths.append((*job.pod_path, other, place, "name"))
+        yield unknown.fault
+
+
+def _name_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
+    limits = []
+    if flux.scripts_volume(builder):
+        suffix = flux.SCRIPTS_SUFFIX
+        limits.append(NameLimit(LABEL_LENGTH - len(suffix), f"the volume `<name>{suffix}`", ()))
+    where = "with this runtime"
+    if "name" not in builder.train_job.body["metadata"]:
+        where += ", random suffix included"
+    return name_faults(jobset, where, limits)
+
+
+def _jobset_webhook_faults(jobset: Resource, explained: _Explained) -> list[Fault]:
+    faults = list(webhook_faults(jobset))
+    new = explained.others(faults)
+    for fault in faults:
+        if fault.rule == "missing-field":
+            spec, field, index, *_ = fault.path
+            explained.paths.append((spec, field, index))  # the whole replicated job, or claim policy
+    return new
+
+
+def _jobset_schema_faults(jobset: Resource, target: TargetCluster, explained: _Explained) -> list[Fault]:
+    faults = [fault._replace(outcome="stuck") for fault in check_object(target.schemas, jobset) if fault.outcome]
+    new = explained.others(faults)
+    for fault in faults:
+        *parent, last = fault.path
+        explained.paths.append(tuple(parent) if isinstance(last, str) else fault.path)
+    return new
+
+
+def _up_to(path: Path, field: str) -> Path:
+    return path[: path.index(field) + 1]
+
+
+def runtime_downstream_faults(builder: JobSetBuilder, jobset: Resource, target: TargetCluster) -> DownstreamFaults:
     """For a job that adds nothing to its runtime. Teams copy runtimes, so many of these differ only in namespace."""
     try:
         content = marshal.dumps((jobset.spec, without(jobset.body["metadata"], "namespace")), 2)
     except ValueError:  # it holds traced values
-        return aftermath(builder, jobset, target)
+        return downstream_faults(builder, jobset, target)
     key = (content, builder.framework, target.kubernetes, target.trainer, target.schemas)
     if key in _faultless:
-        return Aftermath([], [])
-    asked: list[Identity] = []
+        return DownstreamFaults([], [])
+    looked_up: list[Identity] = []
 
     def find(identity: Identity) -> Resource | None:
-        asked.append(identity)
+        looked_up.append(identity)
         return target.find(identity)
 
-    found = aftermath(builder, jobset, target._replace(find=find))
-    if not any(found) and not asked:
-        if len(_faultless) >= _MOST_REMEMBERED:
-            _faultless.clear()
-        _faultless.add(key)
+    found = downstream_faults(builder, jobset, target._replace(find=find))
+    # A result that rests on another object does not hold for a copy in another namespace.
+    if not (found.of_jobset or found.of_jobs or looked_up):
+        remember_key(_faultless, key)
     return found
 
 
 def pod_group_faults(objects: tuple[Resource, ...], target: TargetCluster) -> Iterator[Fault]:
     for group in objects:
-        for fault in check_object(target.schemas, group) if group.kind == "PodGroup" else ():
+        if group.kind != "PodGroup":
+            continue
+        for fault in check_object(target.schemas, group):
             if fault.outcome:
                 yield fault._replace(message=f"in the PodGroup that Trainer makes, {fault.message}", outcome="stuck")
-
-
-def _port_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
-    """Trainer merges a container's ports into themselves, and takes two for the same if name or number is."""
-    fields = ("containers", "initContainers") if builder.release.rewrites_init_ports else ("containers",)
-    for step in builder.steps:
-        for field in fields:
-            for index, container in enumerate(step.pod.get(field, ())):
-                if len(ports := container.get("ports", ())) > 1 and (clash := _port_clash(ports)):
-                    place, key, reason, remedy = clash
-                    message = f"the container `{container['name']}` has {reason}, which Trainer turns into duplicates"
-                    path = (*step.path, *POD_SPEC, field, index, "ports", place, key)
-                    yield Fault(message, remedy, jobset, path, "colliding-ports", "stuck")
-
-
-def _port_clash(ports: list[Json]) -> tuple[int, str, str, str] | None:
-    names, numbers = set(), set()
-    for place, port in enumerate(ports):
-        name, number = port.get("name"), port.get("containerPort")
-        if name in names and name is None:
-            return place, "containerPort", "two ports without a name", "give each port a name"
-        if name in names:
-            return place, "name", f"two ports named `{name}`", "rename one"
-        if number in numbers:
-            remedy = f"name every port: {PORT} takes the place of the first that has no name"
-            return place, "containerPort", f"port {number} twice", remedy if number == PORT else "list it once"
-        names.add(name)
-        numbers.add(number)
-    return None
-
-
-def child_faults(jobset: Resource, target: TargetCluster) -> Iterator[Fault]:
-    """The faults of the Jobs, Pods and claims of a JobSet that has its defaults."""
-    volumes = claim_names(jobset)
-    for index, job in enumerate(replicated_jobs(jobset)):
-        template = job["template"]
-        pod = template["spec"]["template"]["spec"]
-        if "subdomain" in pod and jobset.spec["network"]["enableDNSHostnames"]:  # JobSet writes its own over it
-            template = put(template, POD_SPEC[1:], without(pod, "subdomain"))
-        path = ("spec", "replicatedJobs", index, "template")
-        if pod.get("containers"):
-            yield from job_faults(jobset, path, template, target.kubernetes, volumes, target.find)
-    if volumes:
-        from trainops._predict.apiserver.validation.objects import object_faults
-
-        for policy, index, _ in claim_templates(jobset):
-            at = ("spec", "volumeClaimPolicies", policy, "templates", index)
-            for fault in object_faults(_claim(jobset, at), target):
-                yield fault._replace(
-                    subject=jobset, path=(*at, *fault.path), outcome="stuck" if fault.outcome else None
-                )
-
-
-def _claim(jobset: Resource, path: Path) -> Resource:
-    def of(body: Json) -> Json:
-        return {**map_at(body, *path), "apiVersion": "v1", "kind": "PersistentVolumeClaim"}
-
-    return resource(of(jobset.body), lambda: of(jobset.trace()))
-
-
-def existing_claim_faults(jobset: Resource, target: TargetCluster) -> Iterator[Fault]:
-    for (policy, index, _), name in zip(claim_templates(jobset), claim_names(jobset), strict=True):
-        claim = Identity("", "PersistentVolumeClaim", jobset.namespace, f"{name}-{jobset.name}")
-        at = ("spec", "volumeClaimPolicies", policy)
-        if dig(jobset.body, *at, "retentionPolicy", "whenDeleted") != "Retain" and target.find(claim):
-            message = f"the claim `{claim.name}` exists already, and JobSet adopts one only to retain it"
-            remedy = "set `retentionPolicy.whenDeleted: Retain`, or remove that claim"
-            yield Fault(
-                message, remedy, jobset, (*at, "templates", index, "metadata", "name"), "duplicate-item", "stuck"
-            )

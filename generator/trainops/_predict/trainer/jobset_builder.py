@@ -1,14 +1,14 @@
-"""A JobSet in the making, which the frameworks edit in turn.
+"""A JobSet in the making, which the plugins edit in turn.
 
-The same code runs on plain documents and on traced ones. So a value that Trainer makes up is `credited` to what a
+The same code runs on plain documents and on traced ones. So a value that Trainer makes up is `attributed` to what a
 person would edit to change it: the job's name, a count, or else the key of the policy that brings it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from trainops._documents.origins import Traced, derive, override
 from trainops._documents.paths import Json, Path, map_at
@@ -16,163 +16,193 @@ from trainops._documents.resources import Fault, Resource
 from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.apiserver.encoding import whole
-from trainops._predict.model.releases import Release
+from trainops._predict.model.releases import RELEASES, Release
 from trainops._predict.trainer.patches import patched
+from trainops._predict.trainer.runtime import NODE, TRAINER_STEP, Runtime
 from trainops._schema.metadata import name_of
 
 T = TypeVar("T")
 
-NODE = "node"
-FRAMEWORKS = ("torch", "mpi", "jax", "xgboost", "flux")
-
-
-class Runtime(NamedTuple):
-    resource: Resource  # with defaults
-    template: Callable[[bool], Json]  # its `spec.template` as stored; traced, if asked
+FRAMEWORKS = RELEASES[-1].ml_policies
 
 
 class ReplicatedJob:
-    """One replicated job. `pod` is the step's own copy of the pod spec, and so is what `container` returns."""
+    """One entry of `replicatedJobs`. `pod` is a copy that plugins may edit, and so is what `container` returns."""
 
-    def __init__(self, index: int, job: Json) -> None:
+    def __init__(self, index: int, body: Json) -> None:
         self.path: Path = ("spec", "replicatedJobs", index)
-        self.job = job
-        self.name: str = job["name"]
-        self.ancestor: str | None = map_at(job, "template", "metadata", "labels").get(ANCESTOR)
-        self.count: int = map_at(job, "template", "spec").get("parallelism", 1)
-        self.pod = dict(map_at(job, *POD_SPEC))
+        self.body = body
+        self.name: str = body["name"]
+        self.step: str | None = map_at(body, "template", "metadata", "labels").get(ANCESTOR)
+        self.count: int = map_at(body, "template", "spec").get("parallelism", 1)
+        self.pod = dict(map_at(body, *POD_SPEC))
         self._copies: dict[tuple[str, str], Json] = {}
 
-    def names(self, field: str = "containers") -> list[str]:
+    @property
+    def pod_path(self) -> Path:
+        return (*self.path, *POD_SPEC)
+
+    def container_names(self, field: str = "containers") -> list[str]:
         return [container["name"] for container in self.pod.get(field, ())]
 
     def container(self, name: str, field: str = "containers") -> Json | None:
         if (field, name) not in self._copies:
-            names = self.names(field)
+            names = self.container_names(field)
             if name not in names:
                 return None
-            containers, index = list(self.pod[field]), names.index(name)
+            index = names.index(name)
+            containers = list(self.pod[field])
             containers[index] = self._copies[field, name] = dict(containers[index])
             self.pod[field] = containers
         return self._copies[field, name]
 
 
 class JobSetBuilder:
-    """A TrainJob laid over its runtime, with the patches merged."""
+    """A TrainJob laid over its runtime, with the patches merged. With `traced`, every value knows its origin."""
 
-    def __init__(self, job: Resource, runtime: Runtime, release: Release, traced: bool = False) -> None:
-        self.job, self.runtime, self.release = job, runtime, release
-        body = job.trace() if traced else job.body
-        runtime_spec = map_at(runtime.resource.trace() if traced else runtime.resource.body, "spec")
-        metadata = body["metadata"]
-        self.name: str = name_of(metadata)
-        self.namespace: str = metadata.get("namespace", "")
+    def __init__(self, train_job: Resource, runtime: Runtime, release: Release, traced: bool = False) -> None:
+        self.train_job = train_job
+        self.runtime = runtime
+        self.release = release
+        if traced:
+            body, runtime_body, template = train_job.trace(), runtime.resource.trace(), runtime.traced_template
+        else:
+            body, runtime_body, template = train_job.body, runtime.resource.body, runtime.template
+
+        # From the TrainJob
+        self.name: str = name_of(body["metadata"])
+        self.namespace: str = body["metadata"].get("namespace", "")
         self.spec: Json = body.get("spec", {})
         self.has_trainer = "trainer" in self.spec
         self.trainer: Json = self.spec.get("trainer", {})
         self.nodes: int | None = whole(self.trainer.get("numNodes"))
         self.processes: int | str | None = whole(self.trainer.get("numProcPerNode"))
-        self.ml_policy: Json | None = runtime_spec.get("mlPolicy")
-        self.gang_policy: Json | None = runtime_spec.get("podGroupPolicy")
-        # The policy's own key, so that what the framework adds can be credited to it.
-        self.framework = next((key for key in self.ml_policy or () if key in FRAMEWORKS), "")
-        self.policy: Json = map_at(self.ml_policy, self.framework)
-        self.template = patched(runtime.template(traced), self.spec, release)
-        self.steps = [ReplicatedJob(*each) for each in enumerate(self.template["spec"].get("replicatedJobs", ()))]
-        self.trainer_job = next((step for step in self.steps if step.ancestor == "trainer"), None)
-        for step in self.steps:
-            if step.ancestor == "trainer" and self.ml_policy is not None:
-                step.count = whole(self.ml_policy.get("numNodes", 1))
-            if step.count < 1:
-                step.count = derive(1, step.count)
         self.command: list[str] | None = self.trainer.get("command")
         self.args: list[str] | None = self.trainer.get("args")
+
+        # From the runtime
+        self.runtime_spec = map_at(runtime_body, "spec")
+        self.ml_policy: Json | None = self.runtime_spec.get("mlPolicy")
+        self.gang_policy: Json = self.runtime_spec.get("podGroupPolicy", {})
+        # The policy's own key, so that what the framework adds can be attributed to it.
+        self.framework = next((key for key in self.ml_policy or () if key in FRAMEWORKS), "")
+        self.framework_policy: Json = map_at(self.ml_policy, self.framework)
+
+        # What is being built
+        self.template = patched(template, self.spec, release)
+        self.jobs = [ReplicatedJob(*entry) for entry in enumerate(self.template["spec"].get("replicatedJobs", ()))]
+        self.trainer_job = next((job for job in self.jobs if job.step == TRAINER_STEP), None)
         self.extras: list[Json] = []  # ConfigMaps and Secrets
+        for job in self.jobs:
+            self._set_initial_count(job)
+
+    def _set_initial_count(self, job: ReplicatedJob) -> None:
+        if job.step == TRAINER_STEP and self.ml_policy is not None:
+            job.count = whole(self.ml_policy.get("numNodes", 1))
+        if job.count < 1:
+            job.count = derive(1, job.count)
+
+    def replay(self) -> JobSetBuilder:
+        """A fresh builder for the same job, on traced documents."""
+        return JobSetBuilder(self.train_job, self.runtime, self.release, traced=True)
 
     @cached_property
-    def merged(self) -> Resource:
-        """The patched template, as the subject of a fault that may lie in the runtime or in a patch."""
-        job, runtime, release = self.job, self.runtime, self.release
-        return job._replace(body=self.template, trace=lambda: JobSetBuilder(job, runtime, release, True).template)
+    def patched_template(self) -> Resource:
+        """The subject for a fault that may lie in the runtime or in a patch."""
+        # The lambda must not hold `self`: the program runs without the cycle collector.
+        inputs = self.train_job, self.runtime, self.release
+        return self.train_job._replace(body=self.template, trace=lambda: JobSetBuilder(*inputs, traced=True).template)
 
-    def step(self, name: str) -> ReplicatedJob | None:
-        return next((step for step in self.steps if step.name == name), None)
+    def job_named(self, name: str) -> ReplicatedJob | None:
+        return next((job for job in self.jobs if job.name == name), None)
 
     def trainer_container(self) -> Json | None:
         return self.trainer_job.container(NODE) if self.trainer_job else None
 
     def take_node_count(self) -> int:
         """Give the trainer job the TrainJob's `numNodes`, if it has one. Returns the count that results."""
-        if self.trainer_job and self.nodes is not None:
+        if self.trainer_job is None:
+            return 1
+        if self.nodes is not None:
             self.trainer_job.count = override(self.trainer_job.count, self.nodes)
-        return self.trainer_job.count if self.trainer_job else 1
+        return self.trainer_job.count
 
-    def sizing(self) -> Json:
+    def node_resources(self) -> Json:
         """The resources that process counts go by: the job's alone, or else the runtime's."""
         if "resourcesPerNode" in self.trainer:
             return map_at(self.trainer, "resourcesPerNode")
-        for step in self.steps:
-            if step.name == NODE or step.ancestor == "trainer":
-                for container in step.pod.get("containers", ()):
+        for job in self.jobs:
+            if job.name == NODE or job.step == TRAINER_STEP:
+                for container in job.pod.get("containers", ()):
                     if container["name"] == NODE:
                         return map_at(container, "resources")
         return {}
 
     def gpus(self) -> int:
-        sizing = self.sizing()
-        return _gpus(map_at(sizing, "requests")) or _gpus(map_at(sizing, "limits"))
+        resources = self.node_resources()
+        return _gpus(map_at(resources, "requests")) or _gpus(map_at(resources, "limits"))
 
-    def named(self, suffix: str) -> str:
+    def name_with(self, suffix: str) -> str:
         return derive(f"{self.name}{suffix}", self.name)
 
-    def own(self, value: T) -> T:
+    def from_framework(self, value: T) -> T:
         """Something that the framework adds."""
-        return credited(value, self.framework)
+        return attributed(value, self.framework)
 
     def metadata(self, suffix: str = "") -> Json:
-        name = self.named(suffix) if suffix else self.name
-        return {"name": name, "namespace": self.namespace} if self.namespace else {"name": name}
+        """Of an object that Trainer makes for this job."""
+        metadata = {"name": self.name_with(suffix) if suffix else self.name}
+        if self.namespace:
+            metadata["namespace"] = self.namespace
+        return metadata
+
+    def add_object(self, kind: str, suffix: str, fields: Json) -> None:
+        """A ConfigMap or Secret that the framework needs beside the JobSet."""
+        body = {"apiVersion": "v1", "kind": kind, "metadata": self.metadata(suffix), **fields}
+        self.extras.append(self.from_framework(body))
 
     def refusal(self, rule: str, message: str, help: str, *path: str | int) -> Fault:
-        """The webhook's no, at a path in the TrainJob's spec."""
-        return Fault(message, help, self.job, ("spec", *path), rule, "rejected")
+        """The webhook refuses what lies at a path in the TrainJob's spec."""
+        return Fault(message, help, self.train_job, ("spec", *path), rule, "rejected")
 
 
-def units(amount: Any) -> int:
-    """A quantity, rounded up to a whole number."""
-    return derive(-(-nanos(amount) // ONE), amount)
+def rounded_up(quantity: Any) -> int:
+    return derive(-(-nanos(quantity) // ONE), quantity)
 
 
-def names_gpu(resource: str) -> bool:
+def is_gpu(resource: str) -> bool:
+    """Trainer goes by the name alone."""
     return "gpu" in resource.lower()
 
 
 def _gpus(amounts: Json) -> int:
-    return next((units(amount) for name, amount in amounts.items() if names_gpu(name)), 0)
+    return next((rounded_up(amount) for name, amount in amounts.items() if is_gpu(name)), 0)
 
 
-def credited(value: T, source: Any) -> T:
+def attributed(value: T, source: Any) -> T:
     """`value`, with `source` as the origin of all in it that has none yet."""
     if not isinstance(source, Traced) or isinstance(value, Traced):
         return value
     result: Any
     if isinstance(value, dict):
-        result = {credited(key, source): credited(item, source) for key, item in value.items()}
+        result = {attributed(key, source): attributed(item, source) for key, item in value.items()}
     elif isinstance(value, list):
-        result = [credited(item, source) for item in value]
+        result = [attributed(item, source) for item in value]
     else:
         result = derive(value, source)
     return result  # type: ignore[no-any-return]
 
 
-def text(number: Any) -> str:
+def as_text(number: Any) -> str:
     return derive(f"{number}", number)
 
 
 def upsert(holder: Json, field: str, items: Iterable[Json], key: str = "name") -> None:
     """Replace the first item with the same key, whole and in place, or else append. `holder` must be a copy."""
     result = list(holder.get(field, ()))
-    places = {item.get(key): place for place, item in reversed(list(enumerate(result)))}
+    places: dict[Any, int] = {}
+    for place, item in enumerate(result):
+        places.setdefault(item.get(key), place)
     for item in items:
         place = places.setdefault(item.get(key), len(result))
         if place == len(result):

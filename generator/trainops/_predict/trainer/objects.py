@@ -1,27 +1,19 @@
-"""Trainer's controller: from a draft to the objects that it applies."""
+"""From a builder to the objects that Trainer's controller applies."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple
 
 from trainops._documents.origins import assign, derive, key_in
 from trainops._documents.paths import Json, map_at, without
 from trainops._documents.resources import Fault
-from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.encoding import job_env, quantities
 from trainops._predict.jobset.defaults import API_VERSION, with_jobset_defaults
-from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder, ReplicatedJob, credited, upsert
+from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob, attributed, upsert
+from trainops._predict.trainer.plugins import gang_scheduling
 from trainops._predict.trainer.plugins.common import add_job_env
-
-INITIALIZERS = {"dataset-initializer": "dataset", "model-initializer": "model"}
-
-
-class Framework(Protocol):
-    def refusals(self, builder: JobSetBuilder) -> Iterable[Fault]: ...
-    def apply(self, builder: JobSetBuilder) -> Iterable[Fault]: ...
+from trainops._predict.trainer.plugins.registry import framework_plugin
+from trainops._predict.trainer.runtime import INITIALIZERS, NODE, TRAINER_STEP
 
 
 class Built(NamedTuple):
@@ -29,133 +21,126 @@ class Built(NamedTuple):
     failures: list[Fault]
 
 
-def framework_of(builder: JobSetBuilder) -> Framework:
-    return _framework(f"{builder.framework or 'plain'}")
-
-
-@cache
-def _framework(name: str) -> Framework:
-    return cast(Framework, import_module(f"trainops._predict.trainer.plugins.{name}"))
-
-
 def build(builder: JobSetBuilder) -> Built:
-    """Uses the draft up."""
-    failures = list(framework_of(builder).apply(builder))
+    """A builder can be built only once."""
+    failures = list(framework_plugin(builder).apply(builder))
     if failures:
         return Built([], failures)
-    for step in builder.steps:
-        if step.ancestor in INITIALIZERS:
-            _set_initializer(builder, step, step.ancestor)
-        elif step.ancestor == "trainer":
-            _set_trainer(builder, step)
-        if step.ancestor == "trainer" or _is_worker_like_launcher(builder, step):
-            add_job_env(builder, step.container(NODE) if builder.has_trainer else None)
-            if "resourcesPerNode" in builder.trainer:
-                _set_resources(builder, step)
-    groups: list[Json] = []
-    pod_metadata: Json = {}
-    if builder.gang_policy is not None:
-        from trainops._predict.trainer.plugins import gang_scheduling as gangs
-
-        groups = list(gangs.pod_groups(builder, [_pod_for_gang(builder, step) for step in builder.steps]))
-        pod_metadata = gangs.pod_metadata(builder)
-    return Built([_jobset(builder, pod_metadata), *groups, *builder.extras], [])
+    for job in builder.jobs:
+        _apply_train_job(builder, job)
+    pod_groups = list(gang_scheduling.pod_groups(builder))
+    return Built([_jobset(builder), *pod_groups, *builder.extras], [])
 
 
-def _is_worker_like_launcher(builder: JobSetBuilder, step: ReplicatedJob) -> bool:
-    return (
-        step.name == NODE and builder.release.mpi_workers_follow_job and bool(builder.policy.get("runLauncherAsNode"))
-    )
+def _apply_train_job(builder: JobSetBuilder, job: ReplicatedJob) -> None:
+    """`spec.initializer` and `spec.trainer` go to the jobs that are labelled with their step."""
+    if job.step in INITIALIZERS:
+        _set_initializer(builder, job, job.step)
+    elif job.step == TRAINER_STEP:
+        if builder.trainer_job and builder.release.trainer_jobs_share_count:
+            job.count = builder.trainer_job.count
+        _set_program(builder, job)
+    if not builder.has_trainer or not (job.step == TRAINER_STEP or _is_peer_of_launcher(builder, job)):
+        return
+    container = job.container(NODE)
+    if container is None:
+        return
+    add_job_env(builder, container)
+    if "resourcesPerNode" in builder.trainer:
+        _set_resources(builder, container)
 
 
-def _set_initializer(builder: JobSetBuilder, step: ReplicatedJob, ancestor: str) -> None:
-    settings = map_at(builder.spec, "initializer", INITIALIZERS[ancestor])
-    if not settings or (container := step.container(ancestor)) is None:
+def _is_peer_of_launcher(builder: JobSetBuilder, job: ReplicatedJob) -> bool:
+    """Whether these are MPI's workers, and the launcher is one of them."""
+    if job.name != NODE or not builder.release.mpi_workers_follow_job:
+        return False
+    return bool(builder.framework_policy.get("runLauncherAsNode"))
+
+
+def _set_initializer(builder: JobSetBuilder, job: ReplicatedJob, step: str) -> None:
+    settings = map_at(builder.spec, "initializer", INITIALIZERS[step])
+    if not settings:
+        return
+    container = job.container(step)
+    if container is None:
         return
     if "storageUri" in settings:
         uri = settings["storageUri"]
-        upsert(container, "env", [credited({"name": "STORAGE_URI", "value": uri}, uri)])
+        upsert(container, "env", [attributed({"name": "STORAGE_URI", "value": uri}, uri)])
     upsert(container, "env", job_env(settings.get("env", [])))
     if "secretRef" in settings:
         source = {key_in(settings, "secretRef"): {"name": "", **settings["secretRef"]}}
         container["envFrom"] = [*container.get("envFrom", ()), source]
 
 
-def _set_trainer(builder: JobSetBuilder, step: ReplicatedJob) -> None:
-    if builder.trainer_job and builder.release.trainer_jobs_share_count:
-        step.count = builder.trainer_job.count
-    if not builder.has_trainer or (container := step.container(NODE)) is None:
+def _set_program(builder: JobSetBuilder, job: ReplicatedJob) -> None:
+    container = job.container(NODE)
+    if container is None:
         return
     if "image" in builder.trainer:
         assign(container, key_in(builder.trainer, "image"), builder.trainer["image"])
     for field, words in (("command", builder.command), ("args", builder.args)):
         if words:
             assign(container, key_in(builder.trainer, field), words)
-        elif words is not None:
+        elif words is not None:  # an empty list clears the runtime's
             container.pop(field, None)
 
 
-def _set_resources(builder: JobSetBuilder, step: ReplicatedJob) -> None:
-    container = step.container(NODE)
+def _set_resources(builder: JobSetBuilder, container: Json) -> None:
+    if builder.ml_policy is None and builder.release.resources_need_ml_policy:
+        return
     written = builder.trainer["resourcesPerNode"]
     asked = {side: quantities(amounts) for side, amounts in written.items() if side in ("limits", "requests")}
-    if container is None:
-        return
-    if not builder.release.merges_resources:
-        if asked:
-            assign(container, derive("resources", key_in(builder.trainer, "resourcesPerNode")), asked)
-    elif builder.ml_policy is not None:
-        resources = without(container.get("resources", {}), "claims")
-        for side, amounts in asked.items():
-            merged = dict(resources.get(side, ()))
-            for name, amount in amounts.items():
-                assign(merged, name, amount)
-            if merged:
-                resources[side] = merged
-        container["resources"] = resources
-
-
-def _pod_for_gang(builder: JobSetBuilder, step: ReplicatedJob) -> Json:
-    """Older releases add up a gang's requests before `resourcesPerNode` has reached some or all of its pods."""
     if builder.release.merges_resources:
-        return step.pod
-    pod = map_at(step.job, *POD_SPEC)
-    resources = builder.trainer.get("resourcesPerNode")
-    counted = builder.release.gang_counts_job_resources and step.ancestor == "trainer" and builder.ml_policy is not None
-    if resources is None or not counted:
-        return pod
-    containers = [
-        {**each, "resources": resources} if each["name"] == NODE else each for each in pod.get("containers", ())
-    ]
-    return {**pod, "containers": containers}
+        container["resources"] = _merged_resources(without(container.get("resources", {}), "claims"), asked)
+    elif asked:
+        assign(container, derive("resources", key_in(builder.trainer, "resourcesPerNode")), asked)
 
 
-def _jobset(builder: JobSetBuilder, pod_metadata: Json) -> Json:
+def _merged_resources(resources: Json, asked: Json) -> Json:
+    result = dict(resources)
+    for side, amounts in asked.items():
+        merged = dict(resources.get(side, ()))
+        for name, amount in amounts.items():
+            assign(merged, name, amount)
+        if merged:
+            result[side] = merged
+    return result
+
+
+def _jobset(builder: JobSetBuilder) -> Json:
     spec = dict(builder.template["spec"])
-    if builder.steps:
-        spec["replicatedJobs"] = [_replicated_job(builder, step, pod_metadata) for step in builder.steps]
+    if builder.jobs:
+        spec["replicatedJobs"] = [_replicated_job(builder, job) for job in builder.jobs]
     spec.pop("suspend", None)
     spec[key_in(builder.spec, "suspend")] = builder.spec.get("suspend", False)
     metadata = builder.metadata() | builder.template["metadata"]
     return with_jobset_defaults({"apiVersion": API_VERSION, "kind": "JobSet", "metadata": metadata, "spec": spec})
 
 
-def _replicated_job(builder: JobSetBuilder, step: ReplicatedJob, pod_metadata: Json) -> Json:
-    job = dict(step.job)
-    if job.setdefault("replicas", 1) != 1 and (step.ancestor == "trainer" or step.ancestor in INITIALIZERS):
-        assign(job, "replicas", derive(1, step.ancestor))
+def _replicated_job(builder: JobSetBuilder, job: ReplicatedJob) -> Json:
+    body = dict(job.body)
+    body.setdefault("replicas", 1)
+    if body["replicas"] != 1 and (job.step == TRAINER_STEP or job.step in INITIALIZERS):
+        assign(body, "replicas", derive(1, job.step))
     if builder.release.has_job_groups:
-        job.setdefault("groupName", "default")
-    template = job["template"] = dict(job.get("template", ()))
+        body.setdefault("groupName", "default")
+    template = _copy_at(body, "template")
     template.setdefault("metadata", {})
-    spec = template["spec"] = dict(template.get("spec", ()))
-    assign(spec, "parallelism", step.count)
-    assign(spec, "completions", step.count)
-    pod = spec["template"] = dict(spec.get("template", ()))
-    metadata = pod["metadata"] = dict(pod.get("metadata", ()))
-    for field, added in pod_metadata.items():
-        metadata[field] = dict(metadata.get(field, ()))
-        for key, value in added.items():
-            assign(metadata[field], key, value)
-    pod["spec"] = step.pod
-    return job
+    spec = _copy_at(template, "spec")
+    assign(spec, "parallelism", job.count)
+    assign(spec, "completions", job.count)
+    pod = _copy_at(spec, "template")
+    metadata = _copy_at(pod, "metadata")
+    for field, entries in gang_scheduling.pod_metadata(builder).items():
+        own = _copy_at(metadata, field)
+        for key, value in entries.items():
+            assign(own, key, value)
+    pod["spec"] = job.pod
+    return body
+
+
+def _copy_at(holder: Json, field: str) -> Json:
+    """Put a copy of a map, or a new one, in its place, so that it can be edited."""
+    copy = holder[field] = dict(holder.get(field, ()))
+    return copy

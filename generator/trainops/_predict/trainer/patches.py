@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from trainops._documents.origins import assign
-from trainops._documents.paths import Json, Path, list_at, map_at, without
+from trainops._documents.paths import Json, Path, list_at, map_at, put, without
+from trainops._k8s.pods import POD_SPEC
 from trainops._predict.apiserver.encoding import sparse_round_trip
 from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.model.releases import Release
@@ -22,7 +24,6 @@ MERGE_KEYS = {
     "volumes": "name",
 }
 _TEMPLATE = ("trainingRuntimeSpec", "template")
-_POD_SPEC = ("template", "spec", "template", "spec")
 
 
 class JobPatch(NamedTuple):
@@ -39,63 +40,70 @@ class JobPatch(NamedTuple):
 
 
 def job_patches(spec: Json, field: str) -> Iterator[JobPatch]:
-    """In the order in which they apply."""
+    """The patches in a TrainJob's `field`, in the order in which they apply."""
     for index, entry in enumerate(list_at(spec, field)):
-        at: Path = ("spec", field, index)
+        path = ("spec", field, index)
         if field == "runtimePatches":
-            for position, job in enumerate(list_at(entry, *_TEMPLATE, "spec", "replicatedJobs")):
-                path = (*at, *_TEMPLATE, "spec", "replicatedJobs", position)
-                yield JobPatch(job.get("name", ""), (*path, "name"), job.get("template", {}), (*path, *_POD_SPEC))
-            continue
-        pod, pod_path = without(entry, "targetJobs"), at
-        if field == "podSpecOverrides":
-            pod = {"spec": pod}
-        else:
-            pod_path = (*at, "spec")
+            yield from _of_runtime_patch(entry, path)
+        elif field == "podTemplateOverrides":
+            pod = without(entry, "targetJobs")
             if "metadata" in pod:
-                pod["metadata"] = labels_and_annotations(pod["metadata"])
-        for position, job in enumerate(list_at(entry, "targetJobs")):
-            name_path = (*at, "targetJobs", position, "name")
-            yield JobPatch(job.get("name", ""), name_path, {"spec": {"template": pod}}, pod_path)
+                pod["metadata"] = _labels_and_annotations(pod["metadata"])
+            yield from _of_override(entry, path, pod, (*path, "spec"))
+        else:
+            yield from _of_override(entry, path, {"spec": without(entry, "targetJobs")}, path)
 
 
-def labels_and_annotations(metadata: Json) -> Json:
+def _of_runtime_patch(entry: Json, path: Path) -> Iterator[JobPatch]:
+    jobs = (*_TEMPLATE, "spec", "replicatedJobs")
+    for index, job in enumerate(list_at(entry, *jobs)):
+        at = (*path, *jobs, index)
+        yield JobPatch(job.get("name", ""), (*at, "name"), job.get("template", {}), (*at, *POD_SPEC))
+
+
+def _of_override(entry: Json, path: Path, pod_template: Json, pod_path: Path) -> Iterator[JobPatch]:
+    for index, job in enumerate(list_at(entry, "targetJobs")):
+        name_path = (*path, "targetJobs", index, "name")
+        yield JobPatch(job.get("name", ""), name_path, {"spec": {"template": pod_template}}, pod_path)
+
+
+def _labels_and_annotations(metadata: Json) -> Json:
     return {key: value for key, value in metadata.items() if value and key in ("labels", "annotations")}
 
 
 def patched(template: Json, spec: Json, release: Release) -> Json:
     """A runtime's stored `template`, after the patches in a TrainJob's `spec`."""
-    metadata = labels_and_annotations(template.get("metadata", {}))
-    for layer in (spec, *(map_at(entry, *_TEMPLATE, "metadata") for entry in spec.get("runtimePatches", ()))):
+    metadata = _labels_and_annotations(template.get("metadata", {}))
+    # Before `runtimePatches`, the JobSet's labels and annotations were fields of the spec itself.
+    layers = [spec, *(map_at(entry, *_TEMPLATE, "metadata") for entry in spec.get("runtimePatches", ()))]
+    for layer in layers:
         if "labels" in layer or "annotations" in layer:
-            metadata = _merged(metadata, labels_and_annotations(layer))
+            metadata = _merged(metadata, _labels_and_annotations(layer))
     jobset = template.get("spec", {})
     if spec.get(release.patch_field):
         jobs = _patched_jobs(jobset.get("replicatedJobs", []), spec, release)
-        jobset = {**jobset, "replicatedJobs": jobs} if jobs else jobset
+        if jobs:
+            jobset = {**jobset, "replicatedJobs": jobs}
     return {"metadata": metadata, "spec": jobset}
 
 
 def _patched_jobs(jobs: list[Json], spec: Json, release: Release) -> list[Json]:
     by_name = {job["name"]: job for job in jobs}
-    added: Json = {}
+    added: dict[str, Json] = {}
     for patch in job_patches(spec, release.patch_field):
         if patch.name in by_name:
-            among = by_name
+            by_name[patch.name] = _patched_job(by_name[patch.name], patch)
         elif release.patches_add_jobs:
-            among = added
-            added.setdefault(patch.name, {"name": patch.name})
-        else:
-            continue
-        job = among[patch.name]
-        decoded = sparse_round_trip(trainer_type("JobTemplateSpec"), patch.template)
-        template = _merged(job.get("template", {}), decoded)
-        if patch.pod.get("serviceAccountName") == "":  # the one empty value that a patch can carry
-            pod = template["spec"]["template"]
-            pod = {**pod, "spec": without(pod["spec"], "serviceAccountName")}
-            template = {**template, "spec": {**template["spec"], "template": pod}}
-        among[patch.name] = {**job, "template": template}
+            added[patch.name] = _patched_job(added.get(patch.name, {"name": patch.name}), patch)
     return [*added.values(), *by_name.values()]
+
+
+def _patched_job(job: Json, patch: JobPatch) -> Json:
+    decoded = sparse_round_trip(trainer_type("JobTemplateSpec"), patch.template)
+    job = {**job, "template": _merged(job.get("template", {}), decoded)}
+    if patch.pod.get("serviceAccountName") == "":  # the one empty value that a patch can carry
+        job = put(job, POD_SPEC, without(map_at(job, *POD_SPEC), "serviceAccountName"))
+    return job
 
 
 def _merged(base: Json, patch: Json) -> Json:
@@ -117,12 +125,16 @@ def _merged_items(old: list[Json], patch: list[Json], key: str) -> list[Json]:
     touched: dict[Any, Json] = {}
     for item in patch:
         name = item.get(key)
-        base = touched.get(name) or (old[places[name]] if name in places else None)
-        touched[name] = item if base is None else _merged(base, without(item, key))
-    waiting = [(place, item) for place, item in enumerate(old) if item.get(key) not in touched][::-1]
+        if name in touched:
+            touched[name] = _merged(touched[name], without(item, key))
+        elif name in places:
+            touched[name] = _merged(old[places[name]], without(item, key))
+        else:
+            touched[name] = item
+    untouched = deque(place for place, item in enumerate(old) if item.get(key) not in touched)
     result = []
     for name, item in touched.items():
-        while waiting and waiting[-1][0] < places.get(name, -1):
-            result.append(waiting.pop()[1])
+        while untouched and untouched[0] < places.get(name, -1):
+            result.append(old[untouched.popleft()])
         result.append(item)
-    return result + [item for _, item in reversed(waiting)]
+    return result + [old[place] for place in untouched]

@@ -1,4 +1,4 @@
-"""What several frameworks share."""
+"""What several plugins share."""
 
 from __future__ import annotations
 
@@ -10,11 +10,9 @@ from trainops._documents.resources import Fault
 from trainops._predict.apiserver.encoding import job_env
 from trainops._predict.trainer.jobset_builder import JobSetBuilder, upsert
 
-PORT = 29500
 
-
-def head(builder: JobSetBuilder, suffix: str = "") -> str:
-    """The address that Trainer gives for the first pod, whatever its job and subdomain are really called."""
+def first_pod_address(builder: JobSetBuilder, suffix: str = "") -> str:
+    """Trainer gives this address whatever the job and the subdomain are really called."""
     return derive(f"{builder.name}-node-0-0.{builder.name}{suffix}", builder.name)
 
 
@@ -22,29 +20,29 @@ def variable(name: str, value: str) -> Json:
     return {"name": name, "value": value}
 
 
-def rank(name: str) -> Json:
+def rank_variable(name: str) -> Json:
     path = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
     return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
 
 
-def add_job_env(builder: JobSetBuilder, container: Json | None) -> None:
-    if container is not None and "env" in builder.trainer:
+def container_to_configure(builder: JobSetBuilder) -> Json | None:
+    """The trainer's container. Torch, JAX and XGBoost leave it alone unless the job has `spec.trainer`."""
+    return builder.trainer_container() if builder.has_trainer else None
+
+
+def add_job_env(builder: JobSetBuilder, container: Json) -> None:
+    if "env" in builder.trainer:
         upsert(container, "env", job_env(builder.trainer["env"]))
 
 
-def open_port(builder: JobSetBuilder, container: Json) -> None:
-    """The rendezvous port takes the place of the first that has its number, or that has no name either."""
-    ports = list(container.get("ports", ()))
-    same = (place for place, port in enumerate(ports) if "name" not in port or port["containerPort"] == PORT)
-    place = next(same, len(ports))
-    ports[place : place + 1] = [builder.own({"containerPort": PORT, "protocol": "TCP"})]
-    container["ports"] = ports
-
-
-def reserved_env(builder: JobSetBuilder, remedies: Mapping[str, str]) -> Iterator[Fault]:
-    """`remedies` has each reserved name, and what to set in its place, if anything."""
+def reserved_env_refusals(builder: JobSetBuilder, reserved: Mapping[str, str | None]) -> Iterator[Fault]:
+    """`reserved` has each name, and the field to set in its place, if there is one."""
     for index, item in enumerate(builder.trainer.get("env", ())):
-        if (name := item["name"]) in remedies:
-            message = f"Trainer sets `{name}` itself, and refuses a job that does"
-            remedy = f"remove it, and set `{remedies[name]}`" if remedies[name] else "remove it"
-            yield builder.refusal("reserved-env", message, remedy, "trainer", "env", index, "name")
+        name = item["name"]
+        if name not in reserved:
+            continue
+        message = f"Trainer sets `{name}` itself, and refuses a job that does"
+        remedy = "remove it"
+        if reserved[name]:
+            remedy += f", and set `{reserved[name]}`"
+        yield builder.refusal("reserved-env", message, remedy, "trainer", "env", index, "name")

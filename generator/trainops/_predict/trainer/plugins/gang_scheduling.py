@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, list_at, map_at
@@ -10,83 +11,130 @@ from trainops._documents.resources import Fault
 from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import Quantity, nanos, parse_quantity
 from trainops._k8s.requests import Amounts, at_peak
-from trainops._predict.trainer.jobset_builder import JobSetBuilder, credited
+from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob, attributed
+from trainops._predict.trainer.runtime import NODE, TRAINER_STEP
 
 _QUEUE = "scheduling.volcano.sh/queue-name"
 _SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
 
 
 def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
-    if "volcano" not in (builder.gang_policy or ()):
+    if "volcano" not in builder.gang_policy:
         return
-    if map_at(builder.template, "metadata", "annotations").get(_QUEUE) == "":
-        message, remedy = "the name of the Volcano queue is empty", "name a queue, or remove the annotation"
-        yield Fault(
-            message, remedy, builder.merged, ("metadata", "annotations", _QUEUE), "empty-volcano-queue", "rejected"
-        )
-    step = next((step for step in builder.steps if "priorityClassName" in step.pod), None)
-    if step and step.pod["priorityClassName"] not in _SYSTEM_CLASSES:
+    if _volcano_queue(builder) == "":
+        message = "the name of the Volcano queue is empty"
+        remedy = "name a queue, or remove the annotation"
+        path = ("metadata", "annotations", _QUEUE)
+        yield Fault(message, remedy, builder.patched_template, path, "empty-volcano-queue", "rejected")
+    yield from _priority_class_refusals(builder)
+
+
+def _priority_class_refusals(builder: JobSetBuilder) -> Iterator[Fault]:
+    job = next((job for job in builder.jobs if "priorityClassName" in job.pod), None)
+    if job and job.pod["priorityClassName"] not in _SYSTEM_CLASSES:
         message = "with Volcano, Trainer's webhook looks up the PriorityClass, lacks the permission, and times out"
         remedy = "remove it; or let Trainer's controller list and watch PriorityClasses, and waive this rule"
-        path = (*step.path, *POD_SPEC, "priorityClassName")
-        yield Fault(message, remedy, builder.merged, path, "volcano-priority-class", "rejected")
+        path = (*job.pod_path, "priorityClassName")
+        yield Fault(message, remedy, builder.patched_template, path, "volcano-priority-class", "rejected")
 
 
 def pod_metadata(builder: JobSetBuilder) -> Json:
     """What ties each pod to its group."""
-    policy, metadata = builder.gang_policy or {}, {}
+    if "podGroupPolicy" not in builder.runtime_spec:
+        return {}
+    policy = builder.gang_policy
+    metadata = {}
     if "coscheduling" in policy or builder.release.any_gang_policy_labels_pods:
-        metadata["labels"] = credited({"scheduling.x-k8s.io/pod-group": builder.name}, key_in(policy, "coscheduling"))
+        metadata["labels"] = attributed({"scheduling.x-k8s.io/pod-group": builder.name}, key_in(policy, "coscheduling"))
     if "volcano" in policy:
-        metadata["annotations"] = credited({"scheduling.k8s.io/group-name": builder.name}, key_in(policy, "volcano"))
+        metadata["annotations"] = attributed({"scheduling.k8s.io/group-name": builder.name}, key_in(policy, "volcano"))
     return metadata
 
 
-def pod_groups(builder: JobSetBuilder, pods: list[Json]) -> Iterator[Json]:
-    """`pods` has each step's pod spec, as Trainer sees it when it adds up requests."""
-    policy = builder.gang_policy or {}
-    members = derive(
-        sum(step.count for step in builder.steps), builder.trainer_job.count if builder.trainer_job else None
-    )
-    size = {"minMember": members, "minResources": _resources(builder, pods)}
-
-    def group(scheduler: str, api_version: str, spec: Json) -> Json:
-        body = {"apiVersion": api_version, "kind": "PodGroup", "metadata": builder.metadata(), "spec": size | spec}
-        return credited(body, key_in(policy, scheduler))
-
-    if "coscheduling" in policy:
-        timeout = policy["coscheduling"].get("scheduleTimeoutSeconds", 60)
-        yield group("coscheduling", "scheduling.x-k8s.io/v1alpha1", {"scheduleTimeoutSeconds": timeout})
-    if "volcano" in policy:
-        spec = {"queue": map_at(builder.template, "metadata", "annotations").get(_QUEUE, "default")}
-        if classes := [pod["priorityClassName"] for pod in pods if "priorityClassName" in pod]:
-            spec["priorityClassName"] = classes[-1]
-        if (topology := policy["volcano"].get("networkTopology")) is not None:
-            spec["networkTopology"] = {key: topology[key] for key in ("mode", "highestTierAllowed") if key in topology}
-        yield group("volcano", "scheduling.volcano.sh/v1beta1", spec)
+def pod_groups(builder: JobSetBuilder) -> Iterator[Json]:
+    if "coscheduling" in builder.gang_policy:
+        timeout = builder.gang_policy["coscheduling"].get("scheduleTimeoutSeconds", 60)
+        yield _pod_group(builder, "coscheduling", "scheduling.x-k8s.io/v1alpha1", {"scheduleTimeoutSeconds": timeout})
+    if "volcano" in builder.gang_policy:
+        yield _pod_group(builder, "volcano", "scheduling.volcano.sh/v1beta1", _volcano_settings(builder))
 
 
-def _resources(builder: JobSetBuilder, pods: list[Json]) -> Json:
+def _pod_group(builder: JobSetBuilder, scheduler: str, api_version: str, settings: Json) -> Json:
+    members = sum(job.count for job in builder.jobs)
+    if builder.trainer_job:
+        members = derive(members, builder.trainer_job.count)
+    spec = {"minMember": members, "minResources": _total_requests(builder), **settings}
+    body = {"apiVersion": api_version, "kind": "PodGroup", "metadata": builder.metadata(), "spec": spec}
+    return attributed(body, key_in(builder.gang_policy, scheduler))
+
+
+def _volcano_queue(builder: JobSetBuilder) -> str:
+    queue: str = map_at(builder.template, "metadata", "annotations").get(_QUEUE, "default")
+    return queue
+
+
+def _volcano_settings(builder: JobSetBuilder) -> Json:
+    settings: Json = {"queue": _volcano_queue(builder)}
+    for job in builder.jobs:
+        if "priorityClassName" in job.pod:  # the last one wins
+            settings["priorityClassName"] = job.pod["priorityClassName"]
+    topology = builder.gang_policy["volcano"].get("networkTopology")
+    if topology is not None:
+        settings["networkTopology"] = {key: topology[key] for key in ("mode", "highestTierAllowed") if key in topology}
+    return settings
+
+
+def _total_requests(builder: JobSetBuilder) -> Json:
     totals: Amounts = {}
-    models: Json = {}  # a sum is spelt in the units of its first term
-    for step, pod in zip(builder.steps, pods, strict=True):
-        holders = [pod, *list_at(pod, "containers"), *list_at(pod, "initContainers")]
-        written = [map_at(holder, "resources", "requests") for holder in holders] + [map_at(pod, "overhead")]
-        amounts = at_peak(pod, _requests) | _requests(pod)
-        for name, overhead in written[-1].items():
-            amounts[name] = amounts.get(name, 0) + nanos(overhead)
-        for name, amount in amounts.items():
+    first_terms: Json = {}  # Go spells a sum in the units of its first term
+    for job in builder.jobs:
+        pod = _pod_as_counted(builder, job)
+        for name, amount in _pod_requests(pod).items():
             if not totals.get(name):
-                terms = [each[name] for each in written if name in each]
-                alone = (term for term in terms if nanos(term) == amount)
-                models[name] = next(alone, None) or next(filter(nanos, terms), terms[0])
-            totals[name] = totals.get(name, 0) + amount * step.count
-    spelt = {
-        name: Quantity(total, (parse_quantity(models[name]) or Quantity(0)).style) for name, total in totals.items()
-    }
-    return {name: derive(str(total), models[name]) for name, total in spelt.items()}
+                first_terms[name] = _as_written(pod, name, amount)
+            totals[name] = totals.get(name, 0) + amount * job.count
+    return {name: _spelt_like(total, first_terms[name]) for name, total in totals.items()}
+
+
+def _pod_as_counted(builder: JobSetBuilder, job: ReplicatedJob) -> Json:
+    """Older releases add up a gang's requests before `resourcesPerNode` has reached some or all of its pods."""
+    if builder.release.merges_resources:
+        return job.pod
+    pod = map_at(job.body, *POD_SPEC)
+    resources = builder.trainer.get("resourcesPerNode")
+    if resources is None or not builder.release.gang_counts_job_resources:
+        return pod
+    if job.step != TRAINER_STEP or builder.ml_policy is None:
+        return pod
+    containers = []
+    for container in pod.get("containers", ()):
+        if container["name"] == NODE:
+            container = {**container, "resources": resources}
+        containers.append(container)
+    return {**pod, "containers": containers}
+
+
+def _pod_requests(pod: Json) -> Amounts:
+    amounts = at_peak(pod, _requests) | _requests(pod)
+    for name, overhead in map_at(pod, "overhead").items():
+        amounts[name] = amounts.get(name, 0) + nanos(overhead)
+    return amounts
 
 
 def _requests(holder: Json) -> Amounts:
     """As written: a limit does not stand in for a request until there is a Pod."""
     return {name: nanos(amount) for name, amount in map_at(holder, "resources", "requests").items()}
+
+
+def _as_written(pod: Json, name: str, amount: int) -> Any:
+    """The quantity that gives a pod's request its units: one that is all of it, or else the first that is not zero."""
+    holders = [pod, *list_at(pod, "containers"), *list_at(pod, "initContainers")]
+    written = [map_at(holder, "resources", "requests") for holder in holders] + [map_at(pod, "overhead")]
+    terms = [amounts[name] for amounts in written if name in amounts]
+    whole_amount = next((term for term in terms if nanos(term) == amount), None)
+    return whole_amount or next(filter(nanos, terms), terms[0])
+
+
+def _spelt_like(total: int, model: Any) -> str:
+    style = (parse_quantity(model) or Quantity(0)).style
+    return derive(str(Quantity(total, style)), model)

@@ -6,12 +6,9 @@ from collections.abc import Iterable
 
 from trainops._documents.resources import Fault
 from trainops._k8s.pods import ANCESTOR
-from trainops._predict.trainer.jobset_builder import JobSetBuilder, text, upsert
-from trainops._predict.trainer.plugins.common import PORT, head, open_port, rank, variable
-
-
-def refusals(builder: JobSetBuilder) -> Iterable[Fault]:
-    return ()
+from trainops._predict.trainer.jobset_builder import JobSetBuilder, as_text, upsert
+from trainops._predict.trainer.plugins.common import container_to_configure, first_pod_address, rank_variable, variable
+from trainops._predict.trainer.ports import RENDEZVOUS_PORT, open_rendezvous_port
 
 
 def apply(builder: JobSetBuilder) -> Iterable[Fault]:
@@ -21,12 +18,13 @@ def apply(builder: JobSetBuilder) -> Iterable[Fault]:
         path = ("spec", "mlPolicy", "jax")
         return [Fault(message, remedy, builder.runtime.resource, path, "missing-trainer-step", "stuck", on_key=True)]
     nodes = builder.take_node_count()
-    if builder.has_trainer and (container := builder.trainer_container()) is not None:
+    container = container_to_configure(builder)
+    if container is not None:
         env = [
-            variable("JAX_NUM_PROCESSES", text(nodes)),
-            rank("JAX_PROCESS_ID"),
-            variable("JAX_COORDINATOR_ADDRESS", head(builder, f":{PORT}")),
+            variable("JAX_NUM_PROCESSES", as_text(nodes)),
+            rank_variable("JAX_PROCESS_ID"),
+            variable("JAX_COORDINATOR_ADDRESS", first_pod_address(builder, f":{RENDEZVOUS_PORT}")),
         ]
-        upsert(container, "env", builder.own(env))
-        open_port(builder, container)
+        upsert(container, "env", builder.from_framework(env))
+        open_rendezvous_port(builder, container)
     return ()

@@ -8,16 +8,18 @@ from trainops._documents.origins import derive, override
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Fault
 from trainops._predict.apiserver.encoding import whole
-from trainops._predict.trainer.jobset_builder import NODE, JobSetBuilder, ReplicatedJob, text, upsert
-from trainops._predict.trainer.plugins.common import reserved_env, variable
+from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob, as_text, upsert
+from trainops._predict.trainer.plugins.common import reserved_env_refusals, variable
+from trainops._predict.trainer.runtime import NODE
 
 _LAUNCHER = "launcher"
-_KEYS, _HOSTFILE = "mpi-ssh-auth", "mpi-hostfile"
-_SLOTS = "OMPI_MCA_orte_set_default_slots"
-_ENV = {
+_KEYS = "mpi-ssh-auth"
+_HOSTFILE = "mpi-hostfile"
+# The launcher's variables. None stands for the number of slots on a node.
+_OPEN_MPI_ENV = {
     "OMPI_MCA_orte_default_hostfile": "/etc/mpi/hostfile",
     "OMPI_MCA_orte_keep_fqdn_hostnames": "true",
-    _SLOTS: "",
+    "OMPI_MCA_orte_set_default_slots": None,
     "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10",
 }
 _KEY_FILES = (
@@ -32,109 +34,145 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     if isinstance(builder.processes, str):
         message = f"MPI needs a number in `numProcPerNode`, and this is the text `{builder.processes}`"
         yield builder.refusal("invalid-process-count", message, "write a number", "trainer", "numProcPerNode")
-    if builder.policy.get("runLauncherAsNode") and (builder.nodes or 1) > 1:
-        missing = next((name for name in (_LAUNCHER, NODE) if builder.step(name) is None), None)
+    if _launcher_is_node(builder) and (builder.nodes or 1) > 1:
+        missing = [name for name in (_LAUNCHER, NODE) if builder.job_named(name) is None]
         if missing:
-            message = f"more than one node needs a job named `{missing}` in the runtime, which has none"
+            message = f"more than one node needs a job named `{missing[0]}` in the runtime, which has none"
             remedy = "set `numNodes: 1`, or use a runtime with the jobs `launcher` and `node`"
             yield builder.refusal("missing-mpi-job", message, remedy, "trainer", "numNodes")
     if builder.release.mpi_reserves_env:
-        yield from reserved_env(builder, {**dict.fromkeys(_ENV, ""), _SLOTS: "spec.trainer.numProcPerNode"})
+        reserved = {name: None if value else "spec.trainer.numProcPerNode" for name, value in _OPEN_MPI_ENV.items()}
+        yield from reserved_env_refusals(builder, reserved)
 
 
 def apply(builder: JobSetBuilder) -> Iterable[Fault]:
-    workers, launcher = builder.step(NODE), builder.step(_LAUNCHER)
-    launcher_works = builder.policy.get("runLauncherAsNode")
-    is_open_mpi = builder.policy.get("mpiImplementation", "OpenMPI") == "OpenMPI"
-    if workers and builder.nodes is not None:
-        count = derive(max(builder.nodes - 1, 1), builder.nodes) if launcher_works else builder.nodes
-        workers.count = override(workers.count, count)
+    workers, launcher = builder.job_named(NODE), builder.job_named(_LAUNCHER)
+    if launcher and NODE in launcher.container_names() and not _is_open_mpi(builder):
+        return [_unsupported_implementation(builder)]
     slots = _slots(builder)
-    for step in filter(None, (workers, launcher)):
-        _mount(builder, step, _keys_volume(builder), builder.policy.get("sshAuthMountPath", "/root/.ssh"))
+    if workers:
+        _size_workers(builder, workers)
+        _mount_keys(builder, workers)
     if launcher:
-        source = {
-            "name": builder.named(f"-{_HOSTFILE}"),
-            "items": [{"key": "hostfile", "path": "hostfile", "mode": 0o444}],
-        }
-        _mount(builder, launcher, {"name": _HOSTFILE, "configMap": source}, "/etc/mpi")
-        if (container := launcher.container(NODE)) is not None:
-            if not is_open_mpi:
-                message, remedy = "Trainer can launch only OpenMPI", "set `mpiImplementation: OpenMPI`"
-                path = ("spec", "mlPolicy", "mpi", "mpiImplementation")
-                return [
-                    Fault(message, remedy, builder.runtime.resource, path, "unsupported-mpi-implementation", "stuck")
-                ]
-            upsert(
-                container, "env", builder.own([variable(name, value or text(slots)) for name, value in _ENV.items()])
-            )
-    hosts = [
-        step for step in builder.steps if is_open_mpi and (step is workers or (launcher_works and step is launcher))
-    ]
+        _mount_keys(builder, launcher)
+        _configure_launcher(builder, launcher, slots)
+    hosts = _hosts(builder)
     hostfile = _hostfile(builder, hosts, slots)
     if hostfile is None:
         return [_too_many_hosts(builder, hosts)]
-    config_map = {"metadata": builder.metadata(f"-{_HOSTFILE}"), "data": {"hostfile": hostfile}}
+    builder.add_object("ConfigMap", f"-{_HOSTFILE}", {"data": {"hostfile": hostfile}})
     keys = {"ssh-privatekey": "", "ssh-publickey": ""}
-    secret = {
-        "metadata": builder.metadata(f"-{_KEYS}"),
-        "type": "kubernetes.io/ssh-auth",
-        "immutable": True,
-        "data": keys,
-    }
-    builder.extras += builder.own(
-        [{"apiVersion": "v1", "kind": "ConfigMap", **config_map}, {"apiVersion": "v1", "kind": "Secret", **secret}]
-    )
+    builder.add_object("Secret", f"-{_KEYS}", {"type": "kubernetes.io/ssh-auth", "immutable": True, "data": keys})
     return ()
+
+
+def _launcher_is_node(builder: JobSetBuilder) -> bool:
+    return bool(builder.framework_policy.get("runLauncherAsNode"))
+
+
+def _is_open_mpi(builder: JobSetBuilder) -> bool:
+    return bool(builder.framework_policy.get("mpiImplementation", "OpenMPI") == "OpenMPI")
+
+
+def _unsupported_implementation(builder: JobSetBuilder) -> Fault:
+    message = "Trainer can launch only OpenMPI"
+    remedy = "set `mpiImplementation: OpenMPI`"
+    path = ("spec", "mlPolicy", "mpi", "mpiImplementation")
+    return Fault(message, remedy, builder.runtime.resource, path, "unsupported-mpi-implementation", "stuck")
+
+
+def _size_workers(builder: JobSetBuilder, workers: ReplicatedJob) -> None:
+    count = builder.nodes
+    if count is None:
+        return
+    if _launcher_is_node(builder):
+        count = derive(max(count - 1, 1), count)
+    workers.count = override(workers.count, count)
 
 
 def _slots(builder: JobSetBuilder) -> int | str:
     if builder.processes is not None:
         return builder.processes
-    slots: int = whole(builder.policy.get("numProcPerNode", 1))
-    return max(slots, builder.gpus()) if slots == 1 and builder.release.mpi_slots_follow_gpus else slots
+    slots: int = whole(builder.framework_policy.get("numProcPerNode", 1))
+    if slots == 1 and builder.release.mpi_slots_follow_gpus:
+        return max(slots, builder.gpus())
+    return slots
 
 
-def _keys_volume(builder: JobSetBuilder) -> Json:
-    secret: Json = {"secretName": builder.named(f"-{_KEYS}")}
+def _mount_keys(builder: JobSetBuilder, job: ReplicatedJob) -> None:
+    secret: Json = {"secretName": builder.name_with(f"-{_KEYS}")}
     if builder.release.mpi_sets_key_modes:
         secret["defaultMode"] = 0o400
         secret["items"] = [{"key": key, "path": path, "mode": mode} for key, path, mode in _KEY_FILES]
     else:
         secret["items"] = [{"key": key, "path": path} for key, path, _ in _KEY_FILES]
-    return {"name": _KEYS, "secret": secret}
+    folder = builder.framework_policy.get("sshAuthMountPath", "/root/.ssh")
+    _mount(builder, job, {"name": _KEYS, "secret": secret}, folder)
 
 
-def _mount(builder: JobSetBuilder, step: ReplicatedJob, volume: Json, path: str) -> None:
-    upsert(step.pod, "volumes", [builder.own(volume)])
-    if (container := step.container(NODE)) is not None:
-        upsert(container, "volumeMounts", [builder.own({"name": volume["name"], "mountPath": path})], "mountPath")
+def _configure_launcher(builder: JobSetBuilder, launcher: ReplicatedJob, slots: int | str) -> None:
+    source = {
+        "name": builder.name_with(f"-{_HOSTFILE}"),
+        "items": [{"key": "hostfile", "path": "hostfile", "mode": 0o444}],
+    }
+    _mount(builder, launcher, {"name": _HOSTFILE, "configMap": source}, "/etc/mpi")
+    container = launcher.container(NODE)
+    if container is not None:
+        env = [variable(name, value or as_text(slots)) for name, value in _OPEN_MPI_ENV.items()]
+        upsert(container, "env", builder.from_framework(env))
 
 
-def _replicas(builder: JobSetBuilder, step: ReplicatedJob) -> int:
-    return max(step.job.get("replicas", 1), 0) if builder.release.mpi_lists_replicas else 1
+def _mount(builder: JobSetBuilder, job: ReplicatedJob, volume: Json, folder: str) -> None:
+    upsert(job.pod, "volumes", [builder.from_framework(volume)])
+    container = job.container(NODE)
+    if container is not None:
+        mount = {"name": volume["name"], "mountPath": folder}
+        upsert(container, "volumeMounts", [builder.from_framework(mount)], "mountPath")
+
+
+def _hosts(builder: JobSetBuilder) -> list[ReplicatedJob]:
+    """The jobs whose pods the hostfile lists."""
+    if not _is_open_mpi(builder):
+        return []
+    names = (NODE, _LAUNCHER) if _launcher_is_node(builder) else (NODE,)
+    return [job for job in builder.jobs if job.name in names]
+
+
+def _listed_replicas(builder: JobSetBuilder, job: ReplicatedJob) -> int:
+    if not builder.release.mpi_lists_replicas:
+        return 1
+    replicas: int = job.body.get("replicas", 1)
+    return max(replicas, 0)
+
+
+def _host_count(builder: JobSetBuilder, hosts: list[ReplicatedJob]) -> int:
+    return sum(_listed_replicas(builder, job) * max(job.count, 0) for job in hosts)
 
 
 def _hostfile(builder: JobSetBuilder, hosts: list[ReplicatedJob], slots: int | str) -> str | None:
     """None if a ConfigMap could not hold it."""
     subdomain = map_at(builder.template, "spec", "network").get("subdomain", builder.name)
-    shortest = len(f"{builder.name}-{NODE}-0-0.{subdomain} slots={slots}\n")
-    if shortest * sum(_replicas(builder, step) * max(step.count, 0) for step in hosts) > _CONFIG_MAP_BYTES:
+
+    def line(job_name: str, replica: int, pod: int) -> str:
+        return f"{builder.name}-{job_name}-{replica}-{pod}.{subdomain} slots={slots}\n"
+
+    # A count may be two billion, so the size is bounded before any line is made.
+    if len(line(NODE, 0, 0)) * _host_count(builder, hosts) > _CONFIG_MAP_BYTES:
         return None
-    lines = "".join(
-        f"{builder.name}-{step.name}-{replica}-{pod}.{subdomain} slots={slots}\n"
-        for step in hosts
-        if step.count > 0
-        for replica in range(_replicas(builder, step))
-        for pod in range(step.count)
-    )
-    return derive(lines, builder.nodes) if len(lines) <= _CONFIG_MAP_BYTES else None
+    lines: list[str] = []
+    for job in hosts:
+        if job.count < 1:
+            continue
+        for replica in range(_listed_replicas(builder, job)):
+            lines += (line(job.name, replica, pod) for pod in range(job.count))
+    hostfile = "".join(lines)
+    if len(hostfile) > _CONFIG_MAP_BYTES:
+        return None
+    return derive(hostfile, builder.nodes)
 
 
 def _too_many_hosts(builder: JobSetBuilder, hosts: list[ReplicatedJob]) -> Fault:
-    pods = sum(_replicas(builder, step) * step.count for step in hosts)
-    message = f"the hostfile for {pods} nodes does not fit in a ConfigMap, which holds 1 MiB"
-    at = ("spec", "trainer", "numNodes") if builder.nodes is not None else ("spec", "runtimeRef", "name")
-    return Fault(
-        message, "use fewer nodes, or a shorter name for the job", builder.job, at, "oversized-hostfile", "stuck"
-    )
+    message = f"the hostfile for {_host_count(builder, hosts)} nodes does not fit in a ConfigMap, which holds 1 MiB"
+    remedy = "use fewer nodes, or a shorter name for the job"
+    path = ("spec", "runtimeRef", "name") if builder.nodes is None else ("spec", "trainer", "numNodes")
+    return Fault(message, remedy, builder.train_job, path, "oversized-hostfile", "stuck")
