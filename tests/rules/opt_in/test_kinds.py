@@ -126,3 +126,43 @@ def test_a_namespace_keeps_its_quota(tmp_path, team, count):
 def test_a_quota_known_by_name_is_not_judged(tmp_path):
     existing = [{"kind": "ResourceQuota", "name": "gpus"}]
     assert said(tmp_path, "missing-quota", plain_pod(), policy="error", existing=existing) == []
+
+
+KUEUE = "kueue.x-k8s.io/v1beta2"
+LOCAL_QUEUE = obj(KUEUE, "LocalQueue", "training", spec={"clusterQueue": "gpu"})
+AIMED = {"nameSuffix": [{"kind": "LocalQueue", "path": "spec/clusterQueue"}]}
+DECOY = {"nameReference": [{"kind": "ConfigMap", "fieldSpecs": [{"kind": "LocalQueue", "path": "spec/clusterQueue"}]}]}
+
+
+def with_suffix(folder, inherited, configuration=None, *objects):
+    team = {"namespace": "team", "nameSuffix": "-reserved", "resources": ["../../base", "objects.yaml"]}
+    files = BASE | {"base/objects.yaml": text(*inherited), TEAM: team}
+    if configuration:
+        files |= {TEAM: team | {"configurations": ["fields.yaml"]}, "overlays/team/fields.yaml": configuration}
+    return said(folder, "forbidden-kind", *objects, policy={"deny": ["LocalQueue", "ClusterQueue"]}, files=files)
+
+
+@pytest.mark.parametrize("configuration", [AIMED, DECOY], ids=["a suffix on the field", "a reference to a decoy"])
+def test_renaming_cannot_point_a_protected_object_elsewhere(tmp_path, configuration):
+    (found,) = with_suffix(tmp_path, [LOCAL_QUEUE], configuration, obj("v1", "ConfigMap", "gpu"))
+    assert (found.file, found.at) == (TEAM, "-reserved")
+    assert "spec.clusterQueue" in found.message
+
+
+def test_a_reference_follows_an_object_that_is_renamed_with_it(tmp_path):
+    assert with_suffix(tmp_path, [LOCAL_QUEUE, obj(KUEUE, "ClusterQueue", "gpu", spec={})]) == []
+
+
+def test_an_amount_cannot_be_made_to_follow_a_name(tmp_path):
+    fields = {
+        "nameReference": [{"kind": "ConfigMap", "fieldSpecs": [{"kind": "ResourceQuota", "path": "spec/hard/pods"}]}]
+    }
+    team = {
+        "namespace": "team",
+        "nameSuffix": "0",
+        "resources": ["../../base", "objects.yaml"],
+        "configurations": ["f.yaml"],
+    }
+    files = BASE | {"base/objects.yaml": quota(pods="9"), TEAM: team, "overlays/team/f.yaml": fields}
+    (found,) = said(tmp_path, "forbidden-kind", obj("v1", "ConfigMap", "9"), policy=DENY, files=files)
+    assert "spec.hard.pods" in found.message
