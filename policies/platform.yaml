@@ -16,6 +16,11 @@ rules:
   # A team must not raise its own quota, or do away with it.
   forbidden-kind: {deny: [ResourceQuota, LimitRange, ClusterQueue, LocalQueue, Cohort]}
   missing-quota: {resources: [requests.nvidia.com/gpu]}
+  # Nor may it lower its namespace's Pod Security level, or give itself the permissions to.
+  lowered-pod-security: error
+  excessive-permissions: error
+  # Argo CD would apply a hand-written file under manifests/, which nothing has checked.
+  foreign-file: error
 ---
 apiVersion: trainops/v1
 kind: Policy
@@ -23,3 +28,5 @@ match: {overlays: [platform]}
 rules:
   forbidden-kind: off
   missing-quota: off
+  lowered-pod-security: off
+  excessive-permissions: off

@@ -10,7 +10,7 @@ _PREFACE = """# Rules
 
 `trainops explain RULE` prints one of these pages, and `make docs` writes this file from them.
 [Policy](policy.md) says how to set a rule's severity and options, and how to waive a finding.
-A rule that is `off` is house policy: it runs once it is configured, and is then an error.
+A rule that is `off` is opt-in: it runs once it is configured, and is then an error.
 Where some cases have another severity than the default, the page says which.
 
 The examples are laid over a small project: cluster `gpu` (Kubernetes 1.34, Trainer 2.3), a platform overlay with the

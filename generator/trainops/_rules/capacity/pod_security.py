@@ -10,8 +10,8 @@ from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
-_ENFORCE = "pod-security.kubernetes.io/enforce"
-_ENFORCE_VERSION = f"{_ENFORCE}-version"
+ENFORCE = "pod-security.kubernetes.io/enforce"
+ENFORCE_VERSION = f"{ENFORCE}-version"
 _OLDEST_STANDARD = (1, 25)
 
 
@@ -21,13 +21,13 @@ def pod_security_violation(view: ClusterView, workload: Workload) -> Results:
     namespace = view.find(Identity("", "Namespace", "", workload.namespace))
     if namespace is None:
         return
-    level = namespace.labels.get(_ENFORCE)
+    level = namespace.labels.get(ENFORCE)
     if level not in ("baseline", "restricted") or not runs_here(view, workload):
         return
     from trainops._predict.apiserver.pod_security import breaches
     from trainops._predict.model.edit_paths import refused
 
-    pinned = parse_version(f"{namespace.labels.get(_ENFORCE_VERSION)}")
+    pinned = parse_version(f"{namespace.labels.get(ENFORCE_VERSION)}")
     if pinned and pinned < _OLDEST_STANDARD:
         yield NotChecked(f"Pod Security in {namespace.name}", f"it is pinned to the standard of {pinned}")
         return
@@ -35,5 +35,5 @@ def pod_security_violation(view: ClusterView, workload: Workload) -> Results:
     for pods in workload.pod_sets:
         for what, path in breaches(pods.template, f"{level}", version):
             message = f"the namespace enforces the Pod Security level `{level}`, which {what}"
-            help = f"change the pod, or have the platform team relax the Namespace's label `{_ENFORCE}`"
+            help = f"change the pod, or have the platform team relax the Namespace's label `{ENFORCE}`"
             yield refused(workload, message, help, pods, (*pods.path, *path))

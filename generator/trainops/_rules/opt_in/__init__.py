@@ -6,8 +6,9 @@ from trainops._rules.opt_in import (
     deadlines,
     images,
     kinds,
+    namespaces,
     patches,
-    quotas,
+    permissions,
     security,
 )
 
@@ -17,7 +18,8 @@ MODULES = (
     deadlines,
     images,
     kinds,
+    namespaces,
     patches,
-    quotas,
+    permissions,
     security,
 )

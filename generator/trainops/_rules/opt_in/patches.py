@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ def forbidden_patch_manager(
 ) -> Results:
     """A team writes a `runtimePatches` entry under a manager that is not its own."""
     job = workload.job
-    team = view.overlay.name if view.overlay else "*"
+    team = _literally(view.overlay.name) if view.overlay else "*"
     allowed = [pattern.replace("{overlay}", team) for pattern in allow]
     help = f"put the change in an entry of {' or '.join(allowed)}" if allowed else "remove the patch"
     for index, entry in enumerate(list_at(job.spec, "runtimePatches")):
@@ -58,6 +59,11 @@ def forbidden_patch_manager(
             if not set_by_platform(view, job.position(path), platform_folders):
                 yield Fault(f"the policy does not let this overlay patch as `{manager}`", help, job, path)
                 break
+
+
+def _literally(name: str) -> str:
+    """A pattern that matches this name alone, since a team chooses the name of its folder."""
+    return re.sub(r"[*?[]", r"[\g<0>]", name)
 
 
 def _authored_paths(entry: Json) -> list[Path]:

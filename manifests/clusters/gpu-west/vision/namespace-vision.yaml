@@ -8,5 +8,6 @@ metadata:
     argocd.argoproj.io/sync-wave: "-3"
   labels:
     katib.kubeflow.org/metrics-collector-injection: enabled
+    pod-security.kubernetes.io/enforce: baseline
     team: vision
   name: vision
