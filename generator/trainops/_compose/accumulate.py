@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
+from trainops._compose import costs
 from trainops._compose.budget import Budget, size_of
 from trainops._compose.build import Build, NeedsProgram, Options
+from trainops._compose.configurations import add_configuration, add_definitions, extend
 from trainops._compose.kustomization import Kustomization, find_kustomization, read_kustomization
-from trainops._compose.log import TooMuch, bad_setting, finding, refuse
+from trainops._compose.log import TooMuch, bad_setting, refuse
+from trainops._compose.openapi import OpenAPI
 from trainops._compose.sources import add_file
 from trainops._compose.steps import record_transformer, run_generators, run_transformers
+from trainops._compose.transformers.plugins import run_plugin
+from trainops._compose.variables import declare_variable
 from trainops._documents import limits
 from trainops._documents.files import is_within
 from trainops._documents.manifests import objects_of
@@ -20,9 +24,6 @@ from trainops._documents.paths import Json, dig, map_at
 from trainops._documents.reader import parse_embedded
 from trainops._findings import Position
 from trainops._schema.catalog import Schemas
-
-if TYPE_CHECKING:
-    from trainops._compose.openapi import OpenAPI
 
 Stack = tuple[str, ...]  # the folders being built, outermost first
 
@@ -34,17 +35,19 @@ class Layers:
         self.library, self.schemas, self.options = library, schemas, options
         self._kustomizations: dict[str, Kustomization] = {}
         self._bases: dict[tuple[str, OpenAPI | None, bool], Build] = {}
-        self._schemas: dict[str, OpenAPI] = {}
+        self._openapi_files: dict[str, OpenAPI] = {}
         self._program_output: dict[str, str] = {}
 
     @cached_property
     def tracing(self) -> Layers:
+        """The same builder for the replay, which reads files with their origins."""
         if self.library.traced:
             return self
-        twin = Layers(self.library.tracing, self.schemas, self.options)
-        twin._kustomizations, twin._schemas = self._kustomizations, self._schemas
-        twin._program_output = self._program_output
-        return twin
+        traced = Layers(self.library.tracing, self.schemas, self.options)
+        traced._kustomizations = self._kustomizations
+        traced._openapi_files = self._openapi_files
+        traced._program_output = self._program_output
+        return traced
 
     def start(self, folder: str, budget: Budget) -> Build:
         return Build(self.library, self.schemas, self.options, folder, budget)
@@ -62,6 +65,7 @@ class Layers:
         try:
             self._apply(build, kustomization, stack)
         except NeedsProgram as need:
+            # Imported late: subprocess and tempfile would slow the start of every build.
             from trainops._compose.external_kustomize import build_with_program
 
             build_with_program(build, kustomization, need.site, self._program_output)
@@ -77,7 +81,9 @@ class Layers:
         stack = (*stack, folder)
         outer, build.folder = build.folder, folder
         try:
-            self._check(build, settings, is_outermost=len(stack) == 1)
+            _check_helm(build, settings)
+            if len(stack) > 1:
+                _warn_of_outermost_settings(build, settings)
             self._gather(build, settings, stack)
             run_generators(build, kustomization)
             self._run_plugins(build, kustomization, "generators", stack)
@@ -88,69 +94,56 @@ class Layers:
             self._run_plugins(build, kustomization, "transformers", stack)
             self._run_plugins(build, kustomization, "validators", stack)
             for variable in settings.get("vars") or ():
-                from trainops._compose.variables import declare_variable
-
                 with build.applying(variable):
                     declare_variable(build, variable)
         finally:
             build.folder = outer
 
-    def _check(self, build: Build, settings: Json, is_outermost: bool) -> None:
-        charts = next((key for key in ("helmCharts", "helmChartInflationGenerator") if settings.get(key)), None)
-        if charts:
-            with build.applying(key_in(settings, charts)):
-                build.needs_program("a Helm chart", None)
-        elif settings.get("helmGlobals"):
-            at = key_in(settings, "helmGlobals")
-            build.warn("ignored-setting", "`helmGlobals` does nothing without `helmCharts`", "remove it", at)
-        for key in () if is_outermost else ("sortOptions", "buildMetadata"):
-            if settings.get(key):
-                message = f"`{key}` counts only in the outermost kustomization"
-                build.warn("ignored-setting", message, "move it to the overlay", key_in(settings, key))
-
     def _gather(self, build: Build, settings: Json, stack: Stack) -> None:
-        if (name := dig(settings, "openapi", "path")) and not build.openapi:
-            with build.applying(name):
-                build.use_openapi(self._openapi(build, name))
+        openapi_file = dig(settings, "openapi", "path")
+        if openapi_file and not build.openapi:
+            with build.applying(openapi_file):
+                build.use_openapi(self._openapi(build, openapi_file))
         for name in settings.get("resources") or ():
             with build.applying(name):
-                if self.library.files.kind(path := build.path(name)) == "folder":
+                path = build.path(name)
+                if self.library.files.kind(path) == "folder":
                     self._add_base(build, path, stack)
                 else:
                     add_file(build, build.file(name, path))
-        for key in ("configurations", "crds"):
-            for name in settings.get(key) or ():
-                from trainops._compose.configurations import add_configuration, add_definitions
-
-                with build.applying(name):
-                    (add_definitions if key == "crds" else add_configuration)(build, name)
+        for name in settings.get("configurations") or ():
+            with build.applying(name):
+                add_configuration(build, name)
+        for name in settings.get("crds") or ():
+            with build.applying(name):
+                add_definitions(build, name)
         if build.first_fields is None:
             build.first_fields = dict(build.fields)
 
     def _openapi(self, build: Build, name: str) -> OpenAPI:
-        from trainops._compose.openapi import OpenAPI
-
-        if (path := build.file(name)) not in self._schemas:
+        path = build.file(name)
+        if path not in self._openapi_files:
             document = map_at(Library(self.library.files).load(path, "server").documents, 0)
             if "definitions" not in document:
                 bad_setting(f"`{name}` has no `definitions`", "name an OpenAPI 2 document", name)
-            self._schemas[path] = OpenAPI(document)
-        return self._schemas[path]
+            self._openapi_files[path] = OpenAPI(document)
+        return self._openapi_files[path]
 
     def _enter(self, build: Build, path: str, stack: Stack, as_component: bool) -> Kustomization:
         folder = self.library.files.resolve(path)
         if folder in stack:
             route = " -> ".join((*stack[stack.index(folder) :], folder))
             refuse("base-cycle", f"`{folder}` includes itself: {route}", "remove this entry", build.site)
-        if inner := next((each for each in stack if is_within(each, folder)), None):
+        if inner := next((outer for outer in stack if is_within(outer, folder)), None):
             message = f"`{folder}` cannot be a base of `{inner}`, which lies inside it"
             refuse("base-cycle", message, "move the base to a folder beside the overlay", build.site)
         if len(stack) >= limits.BASE_DEPTH:
             raise TooMuch(f"bases are nested more than {limits.BASE_DEPTH} deep", "flatten them", build.site)
         kustomization = self.read(build, folder)
-        if kustomization.is_component != as_component:
-            kind, key = ("Kustomization", "resources") if as_component else ("Component", "components")
-            bad_setting(f"`{folder}` is a {kind}", f"list it under `{key}`, or change its `kind`", build.site)
+        if as_component and not kustomization.is_component:
+            bad_setting(f"`{folder}` is a Kustomization", "list it under `resources`, or change its `kind`", build.site)
+        if kustomization.is_component and not as_component:
+            bad_setting(f"`{folder}` is a Component", "list it under `components`, or change its `kind`", build.site)
         return kustomization
 
     def add_component(self, build: Build, path: str, stack: Stack) -> None:
@@ -161,32 +154,32 @@ class Layers:
         base = self._base(build, self._enter(build, path, stack, as_component=False), stack)
         build.log.absorb(base.log)
         build.size += base.size
-        build.spend("work", len(base.log.findings) + len(base.log.unmatched) + len(base.log.files) // 16)
+        build.work(len(base.log.findings) + len(base.log.unmatched) + len(base.log.files) // costs.VALUES_COPIED)
         build.depth = max(build.depth, len(stack) + base.height)
         if base.openapi and not build.openapi:
             build.use_openapi(base.openapi)
         if build.first_fields is None:
             build.first_fields = base.first_fields
         if base.fields or base.references:
-            from trainops._compose.configurations import extend
-
             extend(build, base.fields, base.references)
         for entry in base.objects:
             build.add(entry)
 
     def _base(self, parent: Build, kustomization: Kustomization, stack: Stack) -> Build:
         key = (kustomization.folder, parent.openapi, parent.records_transformers)
-        known, left = self._bases.get(key), dict(parent.budget.left)
+        known = self._bases.get(key)
         # Whether a base was built before must not show, so one that would pass a limit here is built again.
-        fits = known and len(stack) + known.height < limits.BASE_DEPTH and not _overlaps(known, stack)
-        if known and fits and parent.budget.pay(known.bill):
+        if known and _fits_below(known, stack) and parent.budget.pay(known.bill):
             return known
+        budget_before = dict(parent.budget.left)
         base = self.start(kustomization.folder, parent.budget)
-        base.site, base.records_transformers = parent.site, parent.records_transformers
+        base.site = parent.site
+        base.records_transformers = parent.records_transformers
         if parent.openapi:
             base.use_openapi(parent.openapi)
         self.fill(base, kustomization, stack)
-        base.height, base.bill = base.depth - len(stack), parent.budget.spent_since(left)
+        base.height = base.depth - len(stack)
+        base.bill = parent.budget.spent_since(budget_before)
         if base.log.needs_positions and not self.library.traced:
             budget, parent.budget = parent.budget, Budget()  # the replay is not the build's to pay
             base.log = self.tracing._base(parent, kustomization, stack).log
@@ -198,24 +191,17 @@ class Layers:
 
     def _run_plugins(self, build: Build, kustomization: Kustomization, key: str, stack: Stack) -> None:
         for name in kustomization.settings.get(key) or ():
-            from trainops._compose.transformers.plugins import run_plugin
-
             with build.applying(name):
                 for file, settings in self._plugin_settings(build, name, kustomization.file, stack):
-                    build.spend("work", 5 * size_of(settings))
-                    before = [entry.body for _, entry in build.sweep()] if key == "validators" else None
-                    with build.applying(key_in(settings, next(iter(settings)))):
-                        source = run_plugin(build, settings, key, file)
-                        if key == "transformers" and build.records_transformers:
-                            record_transformer(build, source)
-                        if before is not None and before != [entry.body for entry in build.objects]:
-                            help = "list it under `transformers`"
-                            build.report(finding("invalid-setting", "a validator changes objects", help, name))
+                    build.work(costs.SETTING_VALUE * size_of(settings))
+                    first_key = next(iter(settings))
+                    with build.applying(first_key):
+                        _run_listed_plugin(build, settings, key, file, name)
 
     def _plugin_settings(self, build: Build, name: str, file: str, stack: Stack) -> list[tuple[str, Json]]:
         """Traced, each with its file. They are written inline or in a file, or a kustomization builds them."""
-        documents: list[Any]
-        if "\n" in name or name[0] == "{":
+        is_inline = "\n" in name or name.startswith("{")
+        if is_inline:
             parsed = parse_embedded(name, file)
         elif self.library.files.kind(path := build.path(name)) == "folder":
             holder = self.tracing.start(build.folder, build.budget)
@@ -230,8 +216,41 @@ class Layers:
         documents = parsed.documents
         if not documents:
             build.warn("ignored-setting", f"`{name}` is empty", "fill it in, or remove it", Position(file))
-        return [(file, each.body) for each in objects_of(lambda traced: documents, file)]
+        return [(file, plugin.body) for plugin in objects_of(lambda traced: documents, file)]
 
 
-def _overlaps(base: Build, stack: Stack) -> bool:
-    return any(is_within(outer, folder) for folder in base.log.folders for outer in stack)
+def _check_helm(build: Build, settings: Json) -> None:
+    for key in ("helmCharts", "helmChartInflationGenerator"):
+        if settings.get(key):
+            with build.applying(key_in(settings, key)):
+                build.needs_program("a Helm chart", None)
+            return
+    if settings.get("helmGlobals"):
+        at = key_in(settings, "helmGlobals")
+        build.warn("ignored-setting", "`helmGlobals` does nothing without `helmCharts`", "remove it", at)
+
+
+def _warn_of_outermost_settings(build: Build, settings: Json) -> None:
+    for key in ("sortOptions", "buildMetadata"):
+        if settings.get(key):
+            message = f"`{key}` counts only in the outermost kustomization"
+            build.warn("ignored-setting", message, "move it to the overlay", key_in(settings, key))
+
+
+def _run_listed_plugin(build: Build, settings: Json, listed_under: str, file: str, listed_as: str) -> None:
+    if listed_under == "validators":
+        before = [entry.body for _, entry in build.sweep()]
+        run_plugin(build, settings, listed_under, file)
+        if before != [entry.body for entry in build.objects]:
+            bad_setting("a validator changes objects", "list it under `transformers`", listed_as)
+        return
+    source = run_plugin(build, settings, listed_under, file)
+    if listed_under == "transformers" and build.records_transformers:
+        record_transformer(build, source)
+
+
+def _fits_below(base: Build, stack: Stack) -> bool:
+    """Whether a finished base can be used here without a cycle, and without nesting too deep."""
+    if len(stack) + base.height >= limits.BASE_DEPTH:
+        return False
+    return not any(is_within(outer, folder) for folder in base.log.folders for outer in stack)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from trainops._compose import costs
 from trainops._compose.log import TooMuch
 from trainops._documents import limits
 from trainops._findings import Position
@@ -16,7 +17,7 @@ _REFUSALS: dict[Cost, tuple[str, str]] = {
     "work": ("the build takes more than {:,} steps", "split the overlay, or aim each patch at fewer objects"),
     "patterns": ("the patterns in this build's targets take too long to match", "select by exact name or by label"),
 }
-CHARACTERS_PER_VALUE = 64
+CHARACTERS_PER_VALUE = costs.CHARACTERS_PER_VALUE
 
 
 class Budget:
@@ -51,13 +52,13 @@ class Budget:
 
 def size_of(value: Any) -> int:
     """The number of values in it. Long text counts as several."""
-    pending, characters = [value], 0
-    for each in pending:
-        if isinstance(each, str):
-            characters += len(each)
-        elif isinstance(each, dict):
-            pending += each.values()
-            characters += len("".join(each))
-        elif isinstance(each, list):
-            pending += each
-    return len(pending) + characters // CHARACTERS_PER_VALUE
+    values, characters = [value], 0
+    for part in values:
+        if isinstance(part, str):
+            characters += len(part)
+        elif isinstance(part, dict):
+            values += part.values()
+            characters += len("".join(part))
+        elif isinstance(part, list):
+            values += part
+    return len(values) + characters // costs.CHARACTERS_PER_VALUE

@@ -6,13 +6,15 @@ import posixpath
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from trainops._compose.budget import CHARACTERS_PER_VALUE, Budget, Cost, size_of
+from trainops._compose import costs
+from trainops._compose.budget import Budget, Cost, size_of
 from trainops._compose.builtin_kinds import default_fields
 from trainops._compose.field_specs import Field, Reference, not_narrowed
 from trainops._compose.log import UNPLACED, Log, TooMuch, finding, refuse
 from trainops._compose.objects import Entry, Objects
+from trainops._compose.openapi import OpenAPI
 from trainops._documents import limits
 from trainops._documents.files import Unreadable, is_within, join
 from trainops._documents.origins import plain, position_of
@@ -21,9 +23,6 @@ from trainops._documents.paths import Path, dig
 from trainops._documents.reader import Parsed
 from trainops._findings import Finding, InputError, Position
 from trainops._schema.catalog import Schemas
-
-if TYPE_CHECKING:
-    from trainops._compose.openapi import OpenAPI
 
 T = TypeVar("T")
 
@@ -60,7 +59,7 @@ class Build:
         self.first_fields: dict[str, tuple[Field, ...]] | None = None  # of the first kustomization to be finished
         self.openapi: OpenAPI | None = None
         self.records_transformers = False
-        self.spoiled: set[int] = set()  # slots that a patch failed on
+        self.failed_slots: set[int] = set()  # the objects that a patch failed on
         self.depth = 0  # how many kustomizations lie around the innermost one so far
         self.height = 0  # of a finished base: how many lie inside it, one in another
         self.bill: dict[Cost, int] = {}  # of a finished base: what it cost, which each use of it pays again
@@ -79,15 +78,20 @@ class Build:
         return (*defaults, *self.fields.get(key, ()))
 
     def own(self, value: T) -> T:
-        return value if self.library.traced else plain(value)
+        """A part of a setting, ready to be written into an object."""
+        if self.library.traced:
+            return value
+        return plain(value)  # type: ignore[no-any-return]
 
     def applying(self, setting: Any) -> _Applying:
         """Errors inside are recorded, at `setting` if they have no better place, and the build goes on."""
         return _Applying(self, position_of(setting) or self.site)
 
     def report(self, found: Finding) -> None:
-        self.log.failed |= found.severity == "error"
-        self.log.incomplete |= found.severity == "error" and found.rule != "unmatched-patch"
+        if found.severity == "error":
+            self.log.failed = True
+            if found.rule != "unmatched-patch":
+                self.log.incomplete = True
         self.log.findings[self._placed(found)] = None
 
     def warn(self, rule: str, message: str, help: str, at: Any) -> None:
@@ -112,10 +116,13 @@ class Build:
     def _is_optional(self, site: Position) -> bool:
         """The mark is a comment, since kustomize would refuse a field: on the entry's first line, or just above."""
         lines = lines_of(self.library, site.file)[max(site.line - 2, 0) : site.line]
-        self.spend("work", size_of(lines))
-        return any(re.search(_OPTIONAL, line) for line in lines[-1:]) or any(
-            re.match(_OPTIONAL, line.lstrip(" -")) for line in lines[:-1]
-        )
+        self.work(size_of(lines))
+        if not lines:
+            return False
+        *above, own_line = lines
+        if re.search(_OPTIONAL, own_line):
+            return True
+        return any(re.match(_OPTIONAL, line.lstrip(" -")) for line in above)
 
     def _placed(self, found: Finding) -> Finding:
         if found.position != UNPLACED:
@@ -131,12 +138,19 @@ class Build:
 
     def path(self, name: str) -> str:
         """Where a name in the kustomization leads. Raises Unreadable or InputError."""
-        files, path = self.library.files, join(self.folder, f"{name}")
-        if (":" in name or "git" in name) and re.match(_REMOTE, name) and not (":" not in name and files.kind(path)):
+        files = self.library.files
+        path = join(self.folder, f"{name}")
+        if self._is_remote(name, path):
             self.needs_program(f"the remote `{name}`", name)
-        if posixpath.isabs(path) and not posixpath.isabs(self.folder) and (root := getattr(files, "root", None)):
-            return posixpath.relpath(path, root)
+        if posixpath.isabs(path) and not posixpath.isabs(self.folder) and files.root:
+            return posixpath.relpath(path, files.root)
         return path
+
+    def _is_remote(self, name: str, path: str) -> bool:
+        if ":" in name:
+            return bool(re.match(_REMOTE, name))
+        # `github.com/org/repo` may also be a folder here.
+        return "git" in name and bool(re.match(_REMOTE, name)) and not self.library.files.kind(path)
 
     def file(self, name: str, path: str | None = None) -> str:
         """The path of a file that the kustomization may read. Raises Unreadable or InputError."""
@@ -155,44 +169,49 @@ class Build:
         self.warn_of_scalars(parsed)
         return parsed.documents
 
-    def warn_of_scalars(self, parsed: Parsed, as_boolean: bool = False) -> None:
-        self.spend("work", 5 * len(parsed.ambiguous))
+    def warn_of_scalars(self, parsed: Parsed, in_json_patch: bool = False) -> None:
+        self.work(costs.WARNING * len(parsed.ambiguous))
+        reading = "text here, and a boolean to kubectl"
+        if in_json_patch:
+            reading = "a boolean in a JSON patch, and text in a resource"
         for position, spelling in parsed.ambiguous:
-            if spelling[0].isdigit():
-                if not as_boolean:
-                    message = f"unquoted `{spelling}` is rewritten as a full timestamp, which kubectl would not do"
-                    self.warn("ambiguous-scalar", message, f'write "{spelling}" to keep it as it is', position)
-                continue
-            reading = (
-                "a boolean in a JSON patch, and text in a resource"
-                if as_boolean
-                else "text here, and a boolean to kubectl"
-            )
-            help = f'write "{spelling}" for text, or true or false for a boolean'
-            self.warn("ambiguous-scalar", f"unquoted `{spelling}` is {reading}", help, position)
+            is_date = spelling[0].isdigit()
+            if not is_date:
+                help = f'write "{spelling}" for text, or true or false for a boolean'
+                self.warn("ambiguous-scalar", f"unquoted `{spelling}` is {reading}", help, position)
+            elif not in_json_patch:
+                message = f"unquoted `{spelling}` is rewritten as a full timestamp, which kubectl would not do"
+                self.warn("ambiguous-scalar", message, f'write "{spelling}" to keep it as it is', position)
 
     def add(self, entry: Entry) -> None:
         slots = self.objects.slots
         if len(slots) >= limits.OBJECTS_PER_BUILD:
             message = f"the build makes more than {limits.OBJECTS_PER_BUILD:,} objects"
             raise TooMuch(message, "split the overlay", self.site)
-        self.spend("work", 10 + len(entry.earlier))
+        self.work(costs.ADD_OBJECT + len(entry.earlier))
         for slot in self.objects.known_as(entry.id):
-            self.spend("work", 1)
+            self.work(1)
             if slots[slot].id == entry.id:
-                self.report_twins(slots[slot], entry)
+                self.report_duplicate(slots[slot], entry)
                 return
         self.objects.add(entry)
 
-    def report_twins(self, first: Entry, second: Entry) -> None:
+    def report_duplicate(self, first: Entry, second: Entry) -> None:
         if any(found.rule == "base-cycle" for found in self.log.findings):
             return  # that is why it came twice
-        one, other = (position_of(dig(entry.body, "kind")) for entry in (first, second))
-        if one and one == other:
-            help, at = "it comes in by two routes; list it once, or give each a `namePrefix` or `namespace`", self.site
+        first_at = position_of(dig(first.body, "kind"))
+        second_at = position_of(dig(second.body, "kind"))
+        if first_at and first_at == second_at:
+            help = "it comes in by two routes; list it once, or give each a `namePrefix` or `namespace`"
+            at = self.site
         else:
-            help, at = f"the other is at {one}; remove or rename one, or make this one a patch", other or UNPLACED
+            help = f"the other is at {first_at}; remove or rename one, or make this one a patch"
+            at = second_at or UNPLACED
         self.report(Finding("duplicate-object", f"`{second.id.title}` is in this build twice", help, at))
+
+    def work(self, steps: int) -> None:
+        """Count steps, as priced in costs.py. Raises TooMuch."""
+        self.budget.spend("work", steps, self.site)
 
     def spend(self, cost: Cost, amount: int) -> None:
         """Raises TooMuch."""
@@ -205,14 +224,16 @@ class Build:
 
     def sweep(self, fields: Sequence[Field] = ()) -> list[tuple[int, Entry]]:
         """Every slot, for a step that looks at `fields` in them all. Raises TooMuch."""
-        steps = sum([len(field.steps) for field in fields])
-        self.spend("work", (len(self.objects.slots) * 15 + self.size // 8) * (1 + steps // 256) + steps // 4)
+        field_steps = sum([len(field.steps) for field in fields])
+        one_sweep = len(self.objects.slots) * costs.SWEEP_OBJECT + self.size // costs.VALUES_WALKED
+        sweeps = 1 + field_steps // costs.FIELD_STEPS_PER_SWEEP
+        self.work(one_sweep * sweeps + field_steps // costs.FIELD_STEPS_READ)
         return self.objects.sweep()
 
     def visit(self, slot: int) -> Entry:
         """One object, for a step that changes it. Raises TooMuch."""
         entry = self.objects.slots[slot]
-        self.spend("work", 60 + len(entry.earlier) + len(entry.edits) // 64)
+        self.work(costs.EDIT_OBJECT + len(entry.earlier) + len(entry.edits) // costs.TUPLE_ITEMS_COPIED)
         return entry
 
     def charge_write(self, body: Any, path: Path, text: str = "") -> None:
@@ -224,8 +245,8 @@ class Build:
                 body = body[step]
         except (LookupError, TypeError):
             pass  # the rest is yet to be made
-        self.spend("work", len(path) + copied // 16)
-        self.grow(len(text) // CHARACTERS_PER_VALUE)
+        self.work(len(path) + copied // costs.VALUES_COPIED)
+        self.grow(len(text) // costs.CHARACTERS_PER_VALUE)
 
     def charge_copy(self, value: Any, depth: int) -> None:
         """Count a copy that is about to be put at `depth`. Raises TooMuch."""
@@ -237,9 +258,18 @@ class Build:
             if depth > limits.NESTING:
                 message = f"the result is nested more than {limits.NESTING} levels deep"
                 raise TooMuch(message, "simplify it", self.site)
-            holders = (each for each in level if isinstance(each, dict | list))
-            level = [item for each in holders for item in (each.values() if isinstance(each, dict) else each)]
+            level = _children(level)
             depth += 1
+
+
+def _children(values: list[Any]) -> list[Any]:
+    children: list[Any] = []
+    for value in values:
+        if isinstance(value, dict):
+            children += value.values()
+        elif isinstance(value, list):
+            children += value
+    return children
 
 
 class _Applying:
@@ -247,15 +277,15 @@ class _Applying:
         self.build, self.site, self.outer = build, site, build.site
 
     def __enter__(self) -> None:
-        self.build.budget.spend("work", 20, self.site)
+        self.build.budget.spend("work", costs.SETTING, self.site)
         self.build.site = self.site
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if isinstance(error, Unreadable):
             self.build.report(Finding(error.rule, error.problem, error.help, self.site))
         elif isinstance(error, InputError):
-            for each in error.findings:
-                self.build.report(each)
+            for found in error.findings:
+                self.build.report(found)
         self.build.site = self.outer
         return isinstance(error, Unreadable | InputError)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from trainops._compose.build import Build
-from trainops._documents.origins import Traced, derive, position_of
+from trainops._documents.origins import derive, position_of
 from trainops._documents.paths import Json
 from trainops._findings import InputError, Position
 from trainops._project.config_schemas import PAIRS, TARGET, record
@@ -110,7 +110,7 @@ def checked(value: Any, shape: Json, name: str, file: str) -> Any:
     """A traced value, as kustomize would take it. Raises InputError."""
     at = position_of(value) or Position(file)
     if next(shape_findings(value, shape, name, at), None):
-        value = _forgiven(value, shape)
+        value = _as_go_reads(value, shape)
         if findings := list(shape_findings(value, shape, name, at)):
             raise InputError(*findings)
     return value
@@ -122,28 +122,33 @@ def without_unknown(build: Build, value: Any, shape: Json) -> Any:
         return [without_unknown(build, item, shape["items"]) for item in value]
     if not (isinstance(value, dict) and "properties" in shape):
         return value
-    known = {key.lower(): inner for key, inner in shape["properties"].items()}
+    shapes = {key.lower(): inner for key, inner in shape["properties"].items()}
     for key in value:
-        if key.lower() not in known:
+        if key.lower() not in shapes:
             help = did_you_mean(key, shape["properties"], "remove it")
             build.warn("ignored-setting", f"`{key}` means nothing here", help, key)
-    return {
-        key: without_unknown(build, item, known[key.lower()]) for key, item in value.items() if key.lower() in known
-    }
+    known = [key for key in value if key.lower() in shapes]
+    return {key: without_unknown(build, value[key], shapes[key.lower()]) for key in known}
 
 
-def _forgiven(value: Any, shape: Json) -> Any:
+def nulls_as_text(values: Json) -> Json:
+    """Go reads a label or annotation without a value as empty text."""
+    return values | {key: derive("", key) for key, value in values.items() if value is None}
+
+
+def _as_go_reads(value: Any, shape: Json) -> Any:
     """Go reads keys in any case, and an empty value as empty text."""
     if isinstance(value, list) and "items" in shape:
-        return [_forgiven(item, shape["items"]) for item in value]
+        return [_as_go_reads(item, shape["items"]) for item in value]
     if not isinstance(value, dict):
         return value
     if shape is PAIRS:
-        return {key: derive("", key) if item is None else item for key, item in value.items()}
-    known = shape.get("properties", {})
-    spellings = {key.lower(): key for key in known if key not in value}
+        return nulls_as_text(value)
+    shapes = shape.get("properties", {})
+    unused_keys = {key.lower(): key for key in shapes if key not in value}
     fresh = {}
     for key, item in value.items():
-        proper = spellings.pop(key.lower(), key) if key not in known else key
-        fresh[proper if isinstance(proper, Traced) else derive(proper, key)] = _forgiven(item, known.get(proper, {}))
+        if key not in shapes and key.lower() in unused_keys:
+            key = derive(unused_keys.pop(key.lower()), key)
+        fresh[key] = _as_go_reads(item, shapes.get(key, {}))
     return fresh

@@ -24,8 +24,11 @@ _FOLDER_LISTS = ("resources", "components", "generators", "transformers", "valid
 def build_with_program(build: Build, kustomization: Kustomization, site: Position, outputs: dict[str, str]) -> None:
     """Start `build` afresh with what the program prints. Every value is blamed on the line that needed it."""
     folder = kustomization.folder
-    native, build.log, build.objects = build.log, Log(), Objects(build.schemas)
-    build.log.folders, build.log.files = native.folders, native.files
+    abandoned = build.log
+    build.log = Log()
+    build.log.folders = abandoned.folders
+    build.log.files = abandoned.files
+    build.objects = Objects(build.schemas)
     _note_sources(build, kustomization)
     if build.log.failed:
         return
@@ -35,8 +38,8 @@ def build_with_program(build: Build, kustomization: Kustomization, site: Positio
             outputs[folder] = _run(build, folder, site)
         traced = with_origin(outputs[folder], Origin(site))
         documents: list[Json] = build.own(parse_embedded(traced, site.file, "server").documents)
-        for each in objects_of(lambda _: documents, site.file):
-            build.add(Entry(each.body, build.objects.identify(each.body), {"path": kustomization.file}))
+        for printed in objects_of(lambda _: documents, site.file):
+            build.add(Entry(printed.body, build.objects.identify(printed.body), {"path": kustomization.file}))
 
 
 def _note_sources(build: Build, outermost: Kustomization) -> None:
@@ -83,8 +86,10 @@ def _write_out(files: Files, folder: str, root: str) -> None:
 
 
 def _run_in(build: Build, root: str, folder: str, site: Position) -> str:
-    lifted = () if build.options.restrict_loads else ("--load-restrictor", "LoadRestrictionsNone")
-    command = ["kustomize", "build", *lifted, *build.options.fallback_arguments, os.path.join(root, folder)]
+    command = ["kustomize", "build"]
+    if not build.options.restrict_loads:
+        command += ["--load-restrictor", "LoadRestrictionsNone"]
+    command += [*build.options.fallback_arguments, os.path.join(root, folder)]
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=_SECONDS)
     except OSError as error:

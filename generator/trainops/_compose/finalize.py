@@ -40,7 +40,7 @@ def finish(build: Build, settings: Json) -> list[Entry]:
     for entry in build.objects:
         if dig(entry.body, "metadata", "annotations", _LOCAL) in (None, "false"):
             if entry.id in entries:
-                build.report_twins(entries[entry.id], entry)
+                build.report_duplicate(entries[entry.id], entry)
             entries[entry.id] = _without_notes(entry)
     ordered = list(entries.values())
     with build.applying(settings.get("sortOptions")):

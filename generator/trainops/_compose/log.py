@@ -13,7 +13,9 @@ UNPLACED = Position("")
 
 def finding(rule: str, message: str, help: str, at: Any, severity: Severity = "error") -> Finding:
     """`at` is a position, or the value at fault."""
-    return Finding(rule, message, help, at if isinstance(at, Position) else position_of(at) or UNPLACED, severity)
+    if not isinstance(at, Position):
+        at = position_of(at) or UNPLACED
+    return Finding(rule, message, help, at, severity)
 
 
 def refuse(rule: str, message: str, help: str, at: Any) -> NoReturn:
@@ -44,7 +46,7 @@ class Log:
         self.failed = False
         self.incomplete = False  # an error may have cost it objects
         self.needs_positions = False
-        self.needs_spellings = False  # only a traced run gives the right objects: see spellings.py
+        self.needs_spellings = False  # only a traced run gives the right objects: see scalar_quoting.py
 
     def absorb(self, other: Log) -> None:
         self.findings |= other.findings

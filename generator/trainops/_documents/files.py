@@ -53,6 +53,8 @@ def path_in_repository(folder: str) -> str:
 class Files(ABC):
     """A tree of files: a folder on disk, or a git revision. If `confined`, no path or link leads out of it."""
 
+    root = ""  # the folder on disk that the paths start from, if there is one
+
     def __init__(self, confined: bool = True) -> None:
         self.confined = confined
         self._listings: dict[str, dict[str, Entry]] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from trainops._documents.origins import assign, override
@@ -25,10 +25,13 @@ def dig(value: Any, *path: str | int) -> Any:
 
 def map_at(value: Any, *path: str | int) -> Json:
     for step in path:
+        # Checks call this more than anything else, so the usual case makes no further call.
         value = value.get(step) if type(value) is dict else dig(value, step)
         if value is None:
             return {}
-    return value if isinstance(value, dict) else {}
+    if isinstance(value, dict):
+        return value
+    return {}
 
 
 def list_at(value: Any, *path: str | int) -> list[Any]:
@@ -36,13 +39,24 @@ def list_at(value: Any, *path: str | int) -> list[Any]:
         value = value.get(step) if type(value) is dict else dig(value, step)
         if value is None:
             return []
-    return value if isinstance(value, list) else []
+    if isinstance(value, list):
+        return value
+    return []
+
+
+def children(value: Any) -> Iterable[tuple[str | int, Any]]:
+    """The keys and values of a map, or the indexes and items of a list. A scalar has none."""
+    if isinstance(value, dict):
+        return value.items()
+    if isinstance(value, list):
+        return enumerate(value)
+    return ()
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[Path]:
     """The path of every scalar, and of every empty map or list."""
     if isinstance(value, dict | list) and value:
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        for step, item in children(value):
             yield from leaves(item, (*path, step))
     else:
         yield path
@@ -53,14 +67,27 @@ def put(document: Any, path: Path, value: Any) -> Any:
     step, rest = path[0], path[1:]
     if isinstance(step, int):
         items = list(document)
-        items[step] = put(items[step], rest, value) if rest else override(items[step], value)
+        if rest:
+            items[step] = put(items[step], rest, value)
+        else:
+            items[step] = override(items[step], value)
         return items
-    fresh = dict(document) if isinstance(document, dict) else {}
+    fresh = {}
+    if isinstance(document, dict):
+        fresh = dict(document)
     if rest:
         fresh[step] = put(fresh.get(step), rest, value)
     else:
         assign(fresh, step, value)
     return fresh
+
+
+def replaced(document: Json, path: Path, value: Any) -> Json:
+    """As `put`, for an object. An empty path names the object itself."""
+    result: Json = value
+    if path:
+        result = put(document, path, value)
+    return result
 
 
 def without(mapping: Json, *keys: str) -> Json:
@@ -69,5 +96,10 @@ def without(mapping: Json, *keys: str) -> Json:
 
 def spell(path: Path) -> str:
     """A path as people write it: `spec.containers[0].resources.limits[nvidia.com/gpu]`."""
-    parts = (f"[{step}]" if isinstance(step, int) or "." in step or "[" in step else f".{step}" for step in path)
-    return "".join(parts).removeprefix(".")
+    text = ""
+    for step in path:
+        if isinstance(step, int) or "." in step or "[" in step:
+            text += f"[{step}]"
+        else:
+            text += f".{step}"
+    return text.removeprefix(".")

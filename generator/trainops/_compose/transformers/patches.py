@@ -97,7 +97,7 @@ def _parse_inline(text: str, dialect: Dialect) -> Parsed:
 def _read(build: Build, settings: Json) -> list[Any]:
     parsed = _parse(build, settings, "kustomize", build.library.traced)
     is_json_patch = dig(parsed.documents, 0, 0, "op") is not None
-    build.warn_of_scalars(parsed, as_boolean=is_json_patch)
+    build.warn_of_scalars(parsed, in_json_patch=is_json_patch)
     if is_json_patch and parsed.ambiguous:  # kustomize reads these with its other parser
         parsed = _parse(build, settings, "server", build.library.traced)
     return parsed.documents
@@ -196,11 +196,11 @@ def _apply_json(build: Build, operations: list[Any], target: Target, remember: b
         try:
             body = apply_operations(build, body, operations)
         except InputError as error:
-            if not (isinstance(error, Absent) and slot in build.spoiled):
+            if not (isinstance(error, Absent) and slot in build.failed_slots):
                 found = error.findings[0]
                 title = build.objects.slots[slot].original.title
                 build.report(found._replace(message=f"the patch does not fit `{title}`: {found.message}"))
-            build.spoiled.add(slot)
+            build.failed_slots.add(slot)
             return
         if not isinstance(body, dict) or not all(build.objects.identify(body)[1:]):
             help = "keep `apiVersion`, `kind` and `metadata.name`"
