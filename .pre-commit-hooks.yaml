@@ -9,7 +9,7 @@
 - id: trainops-validate
   name: trainops validate
   description: Check Kubernetes manifests that are in no trainops project. Choose them with `files`.
-  entry: trainops validate
+  entry: trainops validate --with-related # a commit may touch a job and not its runtime
   language: python
   types: [yaml]
   exclude: (^|/)(\.|kustomization\.ya?ml$)

@@ -162,3 +162,19 @@ def test_the_hooks_install_by_git_url_and_run_under_pre_commit(origin, tmp_path)
     status, printed = pre_commit()
     assert (status, printed.count("Failed")) == (1, 2), printed
     assert "out of date" in printed and "loose/job.yaml:7:11: error[missing-runtime]" in printed
+
+
+def test_the_validate_hook_checks_a_job_with_its_runtime_whichever_a_commit_touches(tmp_path):
+    hook = next(hook for hook in load(needs.REPOSITORY / ".pre-commit-hooks.yaml") if hook["id"] == "trainops-validate")
+    files = {
+        "prod/jobs/job.yaml": JOB + "    env: [{name: PET_NNODES, value: '4'}]\n",
+        "prod/runtime.yaml": RUNTIME,
+        "prod/other.yaml": RUNTIME.replace("torch-distributed", "other"),
+        "dev/runtime.yaml": RUNTIME.replace("torch: {}", "trch: {}"),
+        "chart/runtime.yaml": "kind: TrainingRuntime\n{{ end }}: [",
+    }
+    commit(write_tree(tmp_path, files))
+    for touched in (["prod/jobs/job.yaml"], ["prod/runtime.yaml"], ["prod/jobs/job.yaml", "prod/other.yaml"]):
+        result = trainops(*hook["entry"].split()[1:], *touched, "--format", "json", cwd=tmp_path)
+        assert [finding["rule"] for finding in result.json["findings"]] == ["reserved-env"]
+    assert trainops(*hook["entry"].split()[1:], "prod/other.yaml", cwd=tmp_path).status == 0

@@ -32,8 +32,13 @@ def test_trials_count_side_by_side_and_runtimes_not_at_all(tmp_path):
     assert "gpu: 24 GPUs asked for by 1 job, capacity not declared\n" in out
 
 
-def test_quota_that_no_job_uses_is_shown(tmp_path):
-    assert "  team     0     0     16\n" in generated(tmp_path, quota({f"requests.{GPU}": 16}))
+def test_quota_that_no_job_uses_is_in_the_heading_and_has_no_row(tmp_path):
+    heading = "gpu: 0 GPUs asked for by 0 jobs, quota 16, capacity not declared\n\n"
+    assert heading in generated(tmp_path, quota({f"requests.{GPU}": 16}))
+
+
+def test_a_quota_of_no_gpus_has_no_table(tmp_path):
+    assert "GPU" not in generated(tmp_path, quota({f"requests.{GPU}": 0}))
 
 
 def test_a_cluster_without_gpus_has_no_table(tmp_path):
@@ -52,7 +57,7 @@ def test_a_thousand_teams_fit_on_a_screen_with_the_fullest_first():
     lines = capacity_table(CLUSTER, usage, False).splitlines()
     assert len(lines) == 17
     assert lines[2].split() == ["team-999", "2", "999", "900", "99", "over"]
-    assert lines[-1].split() == ["986", "more", "1,972", f"{sum(range(986)):,}", f"{986 * 900:,}"]
+    assert lines[-1].split() == ["985", "more", "1,970", f"{sum(range(986)):,}", f"{985 * 900:,}"]
 
 
 def test_bars_are_for_a_terminal():

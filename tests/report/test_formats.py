@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.projects import JOB, OBJECTS, example_project, trainops
+from tests.support.objects import write_tree
+from tests.support.projects import JOB, OBJECTS, edit, example_project, trainops
 from tests.support.repositories import commit
 from trainops._findings import Affected, Finding, NotChecked, Position, Waived
 from trainops._report.formats import FORMATS, format_for_programs
@@ -29,6 +30,7 @@ def test_an_annotation_is_one_line_that_decodes_to_its_finding():
     assert decoded == {"file": f"ml/{FILE}", "line": "3", "col": "7", "title": "missing-runtime"}
     assert [line[:5] for line in unquote(message).split("\n")] == [MARKUP[:5], "help:", "note:"]
     assert MARKUP in unquote(message)
+    assert f"(at ml/{FILE}:3:7)" in unquote(message)
 
 
 def test_junit_is_well_formed_and_its_counts_are_true():
@@ -56,7 +58,7 @@ def test_sarif_has_no_link_or_placeholder_of_a_user_s_making():
 @pytest.mark.parametrize("text", [TEXT, f"`{TEXT}`", "`a``b` `", "(www.example.com) a@example.com :smile: ~~a~~ !["])
 def test_in_markdown_all_that_could_be_markup_is_code(text):
     outside = re.sub(CODE_SPAN, "", prose(text))
-    assert re.fullmatch(r"[a-zA-Z0-9 .,:()'\"-]*", outside) and not re.search("www|GH-", outside)
+    assert re.fullmatch(r"[a-zA-Z0-9 .,:;()'\"-]*", outside) and not re.search("www|GH-", outside)
 
 
 def test_markdown_keeps_its_structure():
@@ -90,3 +92,48 @@ def test_files_that_are_out_of_date_are_findings_in_a_format_for_ci(tmp_path, na
     result = trainops("generate", "--check", "--format", name, cwd=example_project(tmp_path, JOB))
     assert result.status == 1
     assert "out-of-date" in result.out and "manifests/clusters/gpu/team/trainjob-resnet.yaml" in result.out
+
+
+def test_under_strict_a_warning_fails_in_junit_too():
+    [suite] = ElementTree.fromstring(format_for_programs("junit", Report((WARNING,)), strict=True).encode())
+    assert (suite.get("failures"), len(suite.findall("testcase/failure"))) == ("1", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("needs 16 nvidia.com/gpu; queue `q`", "needs 16 `nvidia.com/gpu`; queue `q`"),
+        ("(see a/b), or (c/d).", "(see `a/b`), or (`c/d`)."),
+        ("list_runtimes(), and (a/b c)", "`list_runtimes()`, and (`a/b` c)"),
+    ],
+)
+def test_in_markdown_a_sentence_s_punctuation_stays_outside_the_code(text, expected):
+    assert prose(text) == expected
+
+
+@pytest.mark.parametrize("name", FORMATS[2:])
+def test_the_findings_that_a_change_brings_come_first(tmp_path, name):
+    def job(title):
+        return JOB.replace("name: resnet", f"name: {title}").replace("resnet:1.0", "resnet:latest")
+
+    policy = "{apiVersion: trainops/v1, kind: Policy, rules: {unpinned-image: warning}}"
+    project = write_tree(example_project(tmp_path, job("old")), {"policies/images.yaml": policy})
+    trainops("generate", cwd=project)
+    commit(project)
+    (project / OBJECTS).write_text(f"{job('old')}---\n{job('added')}")
+    out = trainops("generate", "--base", "HEAD", "--format", name, cwd=project).out
+    assert out.index("TrainJob/added") < out.index("TrainJob/old")
+
+
+def test_quiet_prints_only_what_is_wrong(tmp_path):
+    project = example_project(tmp_path, JOB)
+    stale = trainops("generate", "--quiet", "--check", cwd=project)
+    assert stale.status == 1 and "trainjob-resnet.yaml" in stale.out and "is out of date" in stale.out
+    written = trainops("generate", "--quiet", cwd=project)
+    assert (written.status, {line.partition(":")[0] for line in written.out.splitlines()}) == (
+        0,
+        {"not checked", "no findings"},
+    )
+    edit(project / OBJECTS, "torch-distributed", "torch-distribuited")
+    broken = trainops("generate", "-q", cwd=project)
+    assert broken.status == 1 and "error[missing-runtime]" in broken.out and "not written: gpu/team" in broken.out

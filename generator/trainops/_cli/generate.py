@@ -14,6 +14,7 @@ from trainops._pipeline import reverts
 from trainops._pipeline.generate import Generation, generate
 from trainops._project.load import find_root
 from trainops._report.capacity import capacity_table
+from trainops._report.report import Report
 from trainops._report.text import printable
 from trainops._text import counted, listed
 
@@ -29,6 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "with --base: the change to this object undoes an edit that the cluster refused (repeatable)"
     parser.add_argument(reverts.FLAG, metavar="[NAMESPACE/]NAME", action="append", default=[], help=help)
     parser.add_argument("--strict", action="store_true", help="warnings fail the run too")
+    help = "print only findings, what was not checked, and what makes the run fail"
+    parser.add_argument("-q", "--quiet", action="store_true", help=help)
     options.add_selection(parser)
     options.add_format(parser)
 
@@ -45,20 +48,42 @@ def run(arguments: argparse.Namespace) -> int:
             clusters=arguments.cluster,
             overlays=arguments.overlay,
             jobs=arguments.jobs,
-            progress=progress,
+            progress=None if arguments.quiet else progress,
             accepted_reverts=arguments.accept_revert,
         )
-    outcome = "".join(f"{printable(line)}\n" for line in _outcome(result, arguments.check, arguments.base))
-    is_text = arguments.format == "text"
-    report = result.report
-    if arguments.check and arguments.format not in ("text", "json"):  # the others show nothing but findings
-        report = report._replace(findings=(*report.findings, *result.out_of_date))
-    between = "".join(_capacity_tables(result)) + outcome if is_text else ""
-    sources = source_lines(result.workspace.library)
-    print_report(report, arguments.format, sources, root, between=between, **result.summary)
-    if not is_text:
-        sys.stderr.write(outcome)
+    _print(result, arguments)
     return int(result.failed or result.report.fails(arguments.strict))
+
+
+def _print(result: Generation, arguments: argparse.Namespace) -> None:
+    outcome = "".join(f"{printable(line)}\n" for line in _outcome(result, arguments))
+    root = result.workspace.root
+    sources = source_lines(result.workspace.library)
+    report = result.report
+    if arguments.format == "json":
+        print_report(report, "json", sources, root, **result.summary)
+        sys.stderr.write(outcome)
+    elif arguments.format != "text":
+        print_report(_for_ci(result, arguments), arguments.format, sources, root, strict=arguments.strict)
+        sys.stderr.write(outcome)
+    elif not arguments.quiet:
+        print_report(report, "text", sources, root, between="".join(_capacity_tables(result)) + outcome)
+    elif report.findings or report.not_checked:
+        print_report(report, "text", sources, root, between=outcome)
+    else:
+        sys.stdout.write(outcome)
+
+
+def _for_ci(result: Generation, arguments: argparse.Namespace) -> Report:
+    """These formats show nothing but findings, and a forge shows only the first of them."""
+    findings = result.report.findings
+    if arguments.base:
+        from trainops._pipeline.new_findings import new_first
+
+        findings = new_first(findings, result.workspace.root, arguments.base, arguments.jobs)
+    if arguments.check:
+        findings = (*findings, *result.out_of_date)
+    return result.report._replace(findings=findings)
 
 
 def _capacity_tables(result: Generation) -> Iterator[str]:
@@ -75,9 +100,10 @@ def _capacity_tables(result: Generation) -> Iterator[str]:
             yield table.rstrip("\n") + "\n\n"
 
 
-def _outcome(result: Generation, check: bool, base: str | None) -> Iterator[str]:
+def _outcome(result: Generation, arguments: argparse.Namespace) -> Iterator[str]:
+    check, base, quiet = arguments.check, arguments.base, arguments.quiet
     changes = result.evaluation.changes
-    if check or len(changes) <= _MOST_LISTED:
+    if check or (len(changes) <= _MOST_LISTED and not quiet):
         words = _OUT_OF_DATE if check else _DONE
         yield from (f"{words[change.action]:8} {change.path}" for change in changes)
     held_by_reason: dict[str, list[str]] = {}
@@ -87,7 +113,8 @@ def _outcome(result: Generation, check: bool, base: str | None) -> Iterator[str]
         yield f"not written: {listed(destinations, _MOST_LISTED)} ({reason})"
     if result.untouched:
         yield f"not counted: {listed(map(str, sorted(result.untouched)), _MOST_LISTED)} (as at {base}, and untouched)"
-    yield from _total(result, check)
+    if not quiet or (check and changes):
+        yield from _total(result, check)
 
 
 def _total(result: Generation, check: bool) -> Iterator[str]:

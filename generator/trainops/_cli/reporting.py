@@ -44,14 +44,20 @@ def source_lines(*libraries: Library) -> SourceLines:
 
 
 def print_report(
-    report: Report, format: str, source: SourceLines, root: str = os.curdir, between: str = "", **more: object
+    report: Report,
+    format: str,
+    source: SourceLines,
+    root: str = os.curdir,
+    between: str = "",
+    strict: bool = False,
+    **more: object,
 ) -> None:
     """In text, `between` stands after the findings and before the summary. In JSON, `more` adds keys."""
     if format == "text":
         colour = wants_colour(sys.stdout)
         sys.stdout.write(format_findings(report.findings, source, colour) + between + format_summary(report, colour))
     else:
-        sys.stdout.write(format_for_programs(format, report, path_in_repository(root), **more))
+        sys.stdout.write(format_for_programs(format, report, path_in_repository(root), strict, **more))
 
 
 def print_aside(report: Report, source: SourceLines) -> None:

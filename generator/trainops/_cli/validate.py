@@ -27,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_releases(parser)
     help = "what is on the cluster now: the files are checked as updates of it"
     parser.add_argument("--previous", action="append", metavar="PATH", help=help)
+    help = "also check the files in git that hold these jobs' runtimes, or these runtimes' jobs"
+    parser.add_argument("--with-related", action="store_true", help=help)
     parser.add_argument("--strict", action="store_true", help="warnings fail the run too")
     help = "record the project's findings in policies/baseline.yaml, so that only new ones fail"
     parser.add_argument("--write-baseline", action="store_true", help=help)
@@ -77,7 +79,7 @@ def _project(arguments: argparse.Namespace) -> Report:
         findings, waived, path, count = write_baseline(workspace, evaluation)
         print(f"{path}: recorded {counted(count, 'finding')}", file=sys.stderr)
     report = make_report(findings, waived, evaluation.not_checked)
-    print_report(report, arguments.format, source_lines(workspace.library), workspace.root)
+    print_report(report, arguments.format, source_lines(workspace.library), workspace.root, strict=arguments.strict)
     return report
 
 
@@ -88,6 +90,10 @@ def _files(arguments: argparse.Namespace) -> Report:
         raise UsageError("--overlay is for a project; name no files")
     if arguments.write_baseline:
         raise UsageError("--write-baseline is for a project; name no files")
+    if arguments.with_related:
+        from trainops._pipeline.related_files import related_files
+
+        arguments.paths += related_files(arguments.paths)
     library, collector, lender = judge_files(arguments, arguments.previous)
     if arguments.server:
         from trainops._live.cluster.dry_run import Batch
@@ -100,7 +106,7 @@ def _files(arguments: argparse.Namespace) -> Report:
 
         report = make_report(*Waivers(lender.project.policy).sift(collector.findings), collector.not_checked)
         libraries.append(lender.library)
-    print_report(report, arguments.format, source_lines(*libraries), os.curdir)
+    print_report(report, arguments.format, source_lines(*libraries), os.curdir, strict=arguments.strict)
     return report
 
 

@@ -27,21 +27,24 @@ class _Row(NamedTuple):
 
 
 def capacity_table(cluster: Cluster, usage: Iterable[Usage], terminal: bool) -> str:
-    """Empty if no GPU is asked for or granted. The teams that press hardest on their quota come first."""
+    """Empty if no GPU is asked for or granted. A team has a row if it asks for GPUs, the fullest quota first."""
     records = sorted(usage, key=lambda record: (-_pressure(record), -record.gpus, record.team, record.queue))
-    if not records:
+    if not any(record.gpus or record.quota for record in records):
         return ""
+    heading = paint(_heading(cluster, _sum("", records)), "bold", terminal)
+    asking = [record for record in records if record.gpus]
+    if not asking:
+        return f"{heading}\n"
     by_quota: dict[str, list[Usage]] = {}
     for record in records:
         by_quota.setdefault(record.granted_by, []).append(record)
-    shown = records
-    if len(records) > _MOST_ROWS:
-        shown = records[: _MOST_ROWS - 1]
+    shown = asking
+    if len(asking) > _MOST_ROWS:
+        shown = asking[: _MOST_ROWS - 1]
     rows = [_row(record, by_quota[record.granted_by]) for record in shown]
-    rest = records[len(shown) :]
+    rest = asking[len(shown) :]
     if rest:
         rows.append(_sum(f"{len(rest):,} more", rest))
-    heading = paint(_heading(cluster, _sum("", records)), "bold", terminal)
     return "".join(f"{line}\n" for line in (heading, *_lines(rows, terminal)))
 
 
@@ -130,9 +133,7 @@ def _bar(gpus: int, quota: int) -> str:
     """Asking for more than the quota is no fault, since jobs take turns, so it is yellow and not red."""
     if gpus > quota:
         return paint("█" * _BAR, "warning", True)
-    eighths = 0
-    if gpus:
-        eighths = max(1, 8 * _BAR * gpus // quota)
+    eighths = max(1, 8 * _BAR * gpus // quota)
     whole, part = divmod(eighths, 8)
     filled = ("█" * whole + _EIGHTHS[part]).rstrip()
     return paint(filled, "good", True) + paint("·" * (_BAR - len(filled)), "dim", True)

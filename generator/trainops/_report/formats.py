@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from trainops._documents.files import is_within, join
 from trainops._findings import Finding, Waived
@@ -11,7 +12,7 @@ from trainops._report.report import Report
 FORMATS = ("text", "json", "sarif", "github", "junit", "markdown")
 
 
-def format_for_programs(name: str, report: Report, prefix: str = ".", **more: object) -> str:
+def format_for_programs(name: str, report: Report, prefix: str = ".", strict: bool = False, **more: object) -> str:
     """Any format but text. `prefix` is the path of the findings' files within the repository; `more` is for JSON."""
     if name == "json":
         from trainops._report.json_format import format_json
@@ -19,16 +20,16 @@ def format_for_programs(name: str, report: Report, prefix: str = ".", **more: ob
         return format_json(report, **more)
     from trainops._report import github, junit, markdown, sarif
 
-    write = {
+    writers: dict[str, Callable[[Report], str]] = {
         "sarif": sarif.format_sarif,
         "github": github.format_annotations,
-        "junit": junit.format_junit,
+        "junit": lambda report: junit.format_junit(report, strict),
         "markdown": markdown.format_markdown,
-    }[name]
+    }
     # A forge knows files from the top of the repository.
     findings = tuple(_from_repository_root(finding, prefix) for finding in report.findings)
     waived = tuple(Waived(_from_repository_root(finding, prefix), reason) for finding, reason in report.waived)
-    return write(report._replace(findings=findings, waived=waived))
+    return writers[name](report._replace(findings=findings, waived=waived))
 
 
 def _from_repository_root(finding: Finding, prefix: str) -> Finding:

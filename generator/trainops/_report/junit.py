@@ -9,8 +9,10 @@ from trainops._report.report import Report
 from trainops._report.text import explanation, not_checked_lines, printable
 
 
-def format_junit(report: Report) -> str:
-    cases = [_case(finding, _outcome(finding)) for finding in report.findings]
+def format_junit(report: Report, strict: bool = False) -> str:
+    """With `strict` a warning fails too, as the run does."""
+    cases = [_case(finding, _outcome(finding, strict)) for finding in report.findings]
+    failures = len(report.findings) if strict else report.errors
     skipped = [_case(finding, f'<skipped message="waived: {_text(reason)}"/>') for finding, reason in report.waived]
     skipped += [
         f'<testcase classname="trainops" name="{_text(line)}"><skipped/></testcase>'
@@ -18,7 +20,7 @@ def format_junit(report: Report) -> str:
     ]
     # Some CI servers take a report without a test for a failure.
     cases = (cases or ['<testcase classname="trainops" name="no findings"/>']) + skipped
-    counts = f'name="trainops" tests="{len(cases)}" failures="{report.errors}" errors="0"'
+    counts = f'name="trainops" tests="{len(cases)}" failures="{failures}" errors="0"'
     lines = (
         '<?xml version="1.0" encoding="UTF-8"?>',
         f"<testsuites {counts}>",
@@ -37,9 +39,9 @@ def _case(finding: Finding, content: str) -> str:
     return f'<testcase {names} file="{_text(file)}" line="{line}">{content}</testcase>'
 
 
-def _outcome(finding: Finding) -> str:
+def _outcome(finding: Finding, strict: bool) -> str:
     details = "\n".join(map(_text, explanation(finding)))
-    if finding.severity == "warning":
+    if finding.severity == "warning" and not strict:
         return f"<system-out>warning: {details}</system-out>"
     return f'<failure type="{_text(finding.rule)}" message="{_text(finding.message)}">{details}</failure>'
 

@@ -69,8 +69,25 @@ def _pieces(line: str) -> Iterator[_Piece]:
             yield _Piece(name, is_code=True)
         elif space:
             yield _Piece(space, is_code=False)
+        elif re.fullmatch(_HARMLESS, word):
+            yield _Piece(word, is_code=False)
         else:
-            yield _Piece(word, is_code=not re.fullmatch(_HARMLESS, word))
+            yield from _code_and_punctuation(word)
+
+
+def _code_and_punctuation(word: str) -> Iterator[_Piece]:
+    """The sentence's punctuation stays outside the code. Brackets that pair up within the word stay in it."""
+    text = word.rstrip(".,:;?")
+    if text.endswith(")") and "(" not in text[1:]:
+        text = text[:-1]
+    after = word[len(text) :]
+    if text.startswith("(") and ")" not in text:
+        yield _Piece("(", is_code=False)
+        text = text[1:]
+    if text:
+        yield _Piece(text, is_code=True)
+    if after:
+        yield _Piece(after, is_code=False)
 
 
 def fenced(lines: Sequence[str], language: str = "diff") -> str:

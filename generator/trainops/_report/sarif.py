@@ -36,6 +36,7 @@ def _rule(name: str) -> Json:
     return {
         "id": name,
         "shortDescription": _message([summary(name)]),
+        "fullDescription": _message([summary(name)]),  # GitHub asks for both
         "help": {"text": f"See `trainops explain {name}`.", "markdown": full_page(name)},
     }
 
