@@ -13,7 +13,7 @@ from trainops._pipeline import on_change, reverts, trainer_moves
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.stored_jobs import stored_form
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import Find, predict_earlier, update_faults
+from trainops._predict.dispatch import Find, predict_earlier
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.references import references
 from trainops._predict.model.releases import release
@@ -52,9 +52,18 @@ def at_base(base: StoredOutput, destination: Destination, view: ClusterView) -> 
         found = base.find(destination, identity)
         if found is not None:
             return stored_form(view).on_cluster(found)
-        return view.find(identity) if view.inventory.source(identity) == "" else None
+        if view.inventory.source(identity) == "":  # the cluster's file says that it exists
+            return view.find(identity)
+        return None
 
     return find
+
+
+def runtime_of(job: Resource) -> Identity | None:
+    """None for any object but a TrainJob."""
+    if job.group_kind != TRAIN_JOB:
+        return None
+    return runtime_identity(job)
 
 
 def ran_at_base(unchanged: Resource, before: Find, view: ClusterView) -> Workload | None:
@@ -89,12 +98,15 @@ class _UpdateCheck:
         is_kept = self._view.find(current.identity) is not current
         feels_runtime = has_new_runtime and not is_kept and self._follows_runtime(current)
         is_update = current.identity in self._changed or feels_runtime
-        then = self._before_move if current.group_kind == TRAIN_JOB else None
-        previous = self._before(current.identity) if is_update or then else None
+        is_moved = self._before_move is not None and current.group_kind == TRAIN_JOB
+        if not (is_update or is_moved):
+            return
+        previous = self._before(current.identity)
         if previous is None:
             return
-        faults = self._check_update(current, previous) if is_update else []
-        if then and not faults:
+        if is_update and self._check_update(current, previous):
+            return
+        if is_moved and (then := self._before_move):
             self._collector.add(current, trainer_moves.rebuilt_differently(current, previous, then, self._view))
 
     def _check_update(self, current: Resource, previous: Resource) -> list[Fault]:
@@ -112,14 +124,9 @@ class _UpdateCheck:
 
     def _faults(self, new: Resource, old: Resource) -> list[Fault]:
         form = stored_form(self._view)
-        applied, stored = form.on_cluster(new), form.as_served(old)
-
-        def find(identity: Identity) -> Resource | None:
-            return stored if identity == stored.identity else self._before(identity)
-
-        faults = update_faults(applied, self._view.target, find)
+        faults = form.update_faults(new, old, self._before)
         if not faults and self._before_move and new.group_kind == TRAIN_JOB:
-            return trainer_moves.retyped_fields(applied, stored, self._view)
+            return trainer_moves.retyped_fields(form.on_cluster(new), form.as_served(old), self._view)
         return faults
 
     def _is_revert(self, current: Resource, previous: Resource) -> bool:
@@ -143,8 +150,8 @@ class _UpdateCheck:
     def _pruned_needs(self, job: Resource) -> Iterator[Fault]:
         """A job goes on with the pods that its earlier runtime gave it, and those may name what is now renamed."""
         view = self._view
-        then = ran_at_base(job, self._before, view) if self._before(job.identity) else None
-        if then is None:
+        then = self._before(job.identity) and ran_at_base(job, self._before, view)
+        if not then:
             return
         needs = [need.identity(job.namespace) for pods in then.pod_sets for need in references(pods) if need.name]
         source = view.find(job.identity) or job
@@ -166,7 +173,7 @@ class _UpdateCheck:
 
     def _runtime_may_differ(self, job: Resource) -> bool:
         view = self._view
-        wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
+        wanted = runtime_of(job)
         if wanted is None:
             return False
         if view.overlay and view.inventory.source(wanted) == view.overlay.name:

@@ -13,11 +13,11 @@ from trainops._output.committed import stored_bytes
 from trainops._output.manifests import is_generated
 from trainops._output.names import file_stem
 from trainops._pipeline import on_change
+from trainops._pipeline.base_revision import at_base, runtime_of
 from trainops._pipeline.check import check_objects
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.stored_jobs import may_respell, stored_form
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.dispatch import update_faults
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._project.model import Destination
 
@@ -57,7 +57,7 @@ class _Keeper:
             self._collector.add(source, self._damage(source))
             return []
         form = stored_form(self._view)
-        faults = update_faults(form.on_cluster(source), self._view.target, self._generated_before)
+        faults = form.update_faults(source, generated, at_base(self._workspace.stored, self._destination, self._view))
         refusal = next((fault for fault in faults if fault.outcome == "rejected"), None)
         if refusal is None:
             return []
@@ -79,7 +79,9 @@ class _Keeper:
             reviewed = self._reviewed(kept.identity)
             is_reviewed = reviewed is not None and reviewed.body == stored_form(self._view).on_cluster(kept).body
             errors = [error for error in self._errors_of(kept) if _cause(error) not in told]
-            where = "the job's kept file" if kept is objects[0] else f"the {kept.kind} that is kept for this job"
+            where = f"the {kept.kind} that is kept for this job"
+            if kept.identity == source.identity:
+                where = "the job's kept file"
             for error in errors:
                 # A run that is under way cannot follow a policy that came later.
                 is_excused = is_reviewed and not error.outcome
@@ -102,16 +104,21 @@ class _Keeper:
         reviewed = self._reviewed(source.identity)
         if reviewed is None:
             return
-        old = set(map(_cause, self._errors_of(reviewed)))
+        # With the runtime of that time, so that what an edit of the runtime brings is not excused.
+        wanted = runtime_of(reviewed)
+        runtime = wanted and self._reviewed(wanted)
+        old = set(map(_cause, self._errors_of(reviewed, runtime)))
         for index, finding in enumerate(findings):
             if _breaks_only_a_rule(finding) and _cause(finding) in old:
                 help = f"the job has `on-change: keep` and runs on as it is. For its next run, {finding.help}"
                 findings[index] = finding._replace(severity="warning", help=help)
 
-    def _errors_of(self, subject: Resource) -> list[Finding]:
-        """Of one object, among all the others as they are written."""
+    def _errors_of(self, subject: Resource, runtime: Resource | None = None) -> list[Finding]:
+        """Of one object, among all the others as they are written, or with this `runtime` in its namesake's place."""
         now = self._view
         objects = self.written | {subject.identity: subject}
+        if runtime:
+            objects[runtime.identity] = runtime
         view = ClusterView(now.cluster, now.overlay, list(objects.values()), now.inventory)
         view.schema_invalid = set(now.schema_invalid)
         view.depends_on = now.depends_on
@@ -122,13 +129,7 @@ class _Keeper:
     def _reviewed(self, identity: Identity) -> Resource | None:
         """Without a base, the work tree's files are trusted."""
         found = (self._workspace.base or self._workspace.stored).find(self._destination, identity)
-        return stored_form(self._view).as_served(found) if found else None
-
-    def _generated_before(self, identity: Identity) -> Resource | None:
-        found = self._workspace.stored.find(self._destination, identity)
-        if found is not None:
-            return stored_form(self._view).as_served(found)
-        return self._view.find(identity) if self._view.inventory.source(identity) == "" else None
+        return found and stored_form(self._view).as_served(found)
 
     def _orphans_named_by(self, job: Resource) -> list[Resource]:
         """The ConfigMaps and Secrets that a kept job names and no source gives, as a generator has renamed them."""

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
-from trainops._documents.resources import Fault, Resource
+from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._output.manifests import generated_bytes, with_wave
@@ -26,6 +26,7 @@ from trainops._pipeline.spelling import spelt_like
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.apiserver.encoding import respelt, sparse_round_trip
 from trainops._predict.apiserver.go_types import trainer_type
+from trainops._predict.dispatch import Find, update_faults
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, kueue_object, runs_kueue
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
@@ -34,6 +35,7 @@ from trainops._project.model import Destination
 
 _FIRST_KUEUE_WITH_TRAINJOBS = (0, 14)
 _FIRST_KUEUE_THAT_KEEPS_ZEROS = (0, 20)
+_START_AFRESH = "give the TrainJob a new name; or, if it was never synced, delete its generated file"
 _INSTEAD_OF_CLEARING = {
     "args": "move the last word of `command` into `args`, so that it is not empty; or use a runtime without `args`",
     "command": "write the image's entrypoint as the `command`; or use a runtime without one",
@@ -74,26 +76,48 @@ class StoredForm:
 
     def as_served(self, job: Resource, respell: bool = True) -> Resource:
         """The same, for a job that may be older than the cluster's release, whose CRD prunes what it lacks."""
-        former = self._former_fields(job.spec) if job.group_kind == TRAIN_JOB else []
-        if former:
+        if former := self._former_fields(job):
             job = edited(job, lambda body: body | {"spec": without(body["spec"], *former)})
         return self.on_cluster(job, respell)
 
+    def update_faults(self, new: Resource, old: Resource, before: Find) -> list[Fault]:
+        """What is wrong with applying `new` over the generated `old`. `before` finds the objects around `old`."""
+        applied, stored = self.on_cluster(new), self.as_served(old)
+
+        def faults_over(previous: Resource) -> list[Fault]:
+            def find(identity: Identity) -> Resource | None:
+                if identity == previous.identity:
+                    return previous
+                return before(identity)
+
+            return update_faults(applied, self._view.target, find)
+
+        faults = faults_over(stored)
+        is_first_patch = self._passes_a_webhook(new.spec) and not self._passes_a_webhook(stored.spec)
+        if not (faults and is_first_patch and new.group_kind == TRAIN_JOB):
+            return faults
+        # The webhook respells the job now. That is its cause only if nothing else is refused.
+        others = faults_over(edited(stored, lambda body: body | {"spec": respelt(self._type, body["spec"])}))
+        if any(fault.outcome == "rejected" for fault in others):
+            return others
+        return [_respelt_by_first_patch(fault) for fault in faults]
+
     def to_write(self, source: Resource, existing: Resource | None) -> Resource:
         """`existing` is the job's generated file, if it has one."""
-        old = self._own_parts(existing.spec) if existing else {}
         clearings = [
             clearing.path
             for clearing in self._clearings(source)
             if existing is None or dig(existing.body, *clearing.path)
         ]
-        was_respelt = existing is not None and self._passes_a_webhook(existing.spec)
 
         def rewrite(body: Json) -> Json:
-            new = self._own_parts(body["spec"])
-            parts = spelt_like(self._type, new, old) if existing else sparse_round_trip(self._type, new)
-            if existing and may_respell(source) and (was_respelt or self._passes_a_webhook(parts)):
-                parts = respelt(self._type, parts)
+            parts = self._own_parts(body["spec"])
+            if existing is None:
+                parts = sparse_round_trip(self._type, parts)
+            else:
+                parts = spelt_like(self._type, parts, self._own_parts(existing.spec))
+                if may_respell(source) and any(map(self._passes_a_webhook, (existing.spec, parts))):
+                    parts = respelt(self._type, parts)
             others = without(body["spec"], *self._parts)
             written = self._with_spec(body, others | parts)
             for path in clearings:
@@ -113,6 +137,9 @@ class StoredForm:
                 yield _clears_too_late(source, clearing)
             elif self._kueue_drops_zeros(source):
                 yield self._cannot_clear(source, clearing, exists)
+        for clearing in self._clearings(written):
+            if dig(source.body, *clearing.path) is None:
+                yield _still_clears(source, clearing)
 
     def _own_parts(self, spec: Json) -> Json:
         return {key: value for key, value in spec.items() if key in self._parts}
@@ -121,20 +148,24 @@ class StoredForm:
         """Kueue adds a patch to every job, queued or not. Trainer stamps a time on the patches that a job has."""
         return self._has_kueue or (self._release.rewrites_jobs and bool(spec.get(self._release.patch_field)))
 
-    def _former_fields(self, spec: Json) -> list[str]:
+    def _former_fields(self, job: Resource) -> list[str]:
         """Those that only other releases have."""
         kind = self._view.schemas.kind("trainer.kubeflow.org/v1alpha1", "TrainJob")
-        served = kind.root.child("spec") if kind else None
-        if served is None or self._type.elsewhere is None:
+        if job.group_kind != TRAIN_JOB or kind is None or self._type.elsewhere is None:
             return []
-        return [key for key in spec if key not in served.fields and self._type.elsewhere(key)]
+        served = kind.root.child("spec")
+        if served is None:
+            return []
+        return [key for key in job.spec if key not in served.fields and self._type.elsewhere(key)]
 
     def _with_spec(self, body: Json, spec: Json) -> Json:
         """Kueue owns `suspend`. With a value in Git, any later sync of the job would set it back."""
         is_queued = self._has_kueue and dig(body, "metadata", "labels", QUEUE_LABEL)
         if is_queued and isinstance(spec.get("suspend"), bool):
             spec = without(spec, "suspend")
-        return body if spec == body["spec"] else body | {"spec": spec}
+        if spec == body["spec"]:
+            return body
+        return body | {"spec": spec}
 
     def _clearings(self, job: Resource) -> list[_Clearing]:
         trainer = map_at(job.spec, "trainer")
@@ -148,8 +179,8 @@ class StoredForm:
         if not empty:
             return []
         identity = runtime_identity(job)
-        runtime = self._view.inventory.find(identity) if identity else None
-        if runtime is None:
+        runtime = identity and self._view.inventory.find(identity)
+        if not runtime:
             return empty  # it may have anything
         return [clearing for clearing in empty if _sets(runtime, clearing.field)]
 
@@ -162,7 +193,9 @@ class StoredForm:
 
     def _cannot_clear(self, job: Resource, clearing: _Clearing, exists: bool) -> Fault:
         is_refused = self._type.fields["trainer"].immutable
-        effect = "Trainer then refuses to start the job" if is_refused else "the job then gets the runtime's after all"
+        effect = "the job then gets the runtime's after all"
+        if is_refused:
+            effect = "Trainer then refuses to start the job"
         message = f"Kueue drops this empty `{clearing.path[-1]}` when it admits the job, and {effect}"
         help = _INSTEAD_OF_CLEARING[clearing.field]
         fault = Fault(message, help, job, clearing.path, "queued-job-empty-value", severity="warning", on_key=True)
@@ -221,5 +254,16 @@ def _sets(runtime: Resource, field: str) -> bool:
 
 def _clears_too_late(job: Resource, clearing: _Clearing) -> Fault:
     message = f"the job was generated without this empty `{clearing.path[-1]}`, so it keeps the runtime's"
-    help = "give the TrainJob a new name; or, if it was never synced, delete its generated file"
-    return Fault(message, help, job, clearing.path, "ignored-update", severity="warning", on_key=True)
+    return Fault(message, _START_AFRESH, job, clearing.path, "ignored-update", severity="warning", on_key=True)
+
+
+def _still_clears(job: Resource, clearing: _Clearing) -> Fault:
+    message = f"the job was generated with an empty `{clearing.path[-1]}`, so it does not get the runtime's"
+    return Fault(message, _START_AFRESH, job, ("spec", "trainer"), "ignored-update", severity="warning", on_key=True)
+
+
+def _respelt_by_first_patch(fault: Fault) -> Fault:
+    if fault.rule != "immutable-field":
+        return fault
+    cause = "with its first patch the job passes Trainer's webhook, which respells this value"
+    return fault._replace(message=f"{fault.message}: {cause}", help="give the TrainJob a new name")

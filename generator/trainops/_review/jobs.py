@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from trainops._documents.paths import Json, dig, put
 from trainops._documents.resources import Identity, Resource, resource
 from trainops._k8s.argocd import is_skipped
-from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
-from trainops._pipeline.base_revision import ran_at_base
+from trainops._k8s.kinds import JOB_KINDS
+from trainops._pipeline.base_revision import ran_at_base, runtime_of
 from trainops._pipeline.check_overlay import CheckedOverlay
 from trainops._predict.dispatch import predict
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
-from trainops._predict.trainer.predict import runtime_identity
 from trainops._predict.trainer.updates import frozen_jobset_faults
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
@@ -83,7 +82,9 @@ class JobComparison:
         has_new_runtime = self._runtime_differs(current)
         then = self._workload_at_base(current, now, has_new_runtime)
         job = self._past.job(current.identity, now)
-        job_before = job if then is now else self._past.job(current.identity, then)
+        job_before = job
+        if then is not now:
+            job_before = self._past.job(current.identity, then)
         if current.identity not in self._arrived:
             self._before.append(job_before)
         # An error in a job frees no GPUs.
@@ -118,7 +119,7 @@ class JobComparison:
         return now
 
     def _runtime_differs(self, job: Resource) -> bool:
-        wanted = runtime_identity(job) if job.group_kind == TRAIN_JOB else None
+        wanted = runtime_of(job)
         if wanted is None:
             return False
         view = self._checked.view
