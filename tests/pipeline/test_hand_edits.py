@@ -35,6 +35,10 @@ def main_branch(request, tmp_path_factory):
     return project
 
 
+def review(project, *arguments):
+    return trainops("diff", "--base", "main", *arguments, cwd=project)
+
+
 def tamper(project, chance):
     """Changes one thing that Argo CD would read, and returns its path."""
     files = sorted(path for path in (project / "manifests").rglob("*.yaml"))
@@ -71,6 +75,17 @@ def test_any_tampering_fails_the_check_and_shows_in_the_review(main_branch, tmp_
     project = shutil.copytree(main_branch, tmp_path / "project")
     path = tamper(project, random.Random(seed))
     assert generate(project, *CHECK).status == 1, path
+    assert [file["path"] for file in review(project, "--format", "json").json["unaccounted"]] == [path]
+
+
+def test_the_review_shows_what_a_hand_edit_changes(main_branch, tmp_path):
+    project = shutil.copytree(main_branch, tmp_path / "project")
+    edit(project / "manifests/clusters/gpu/broken/trainjob-resnet.yaml", "resnet:1.0", "resnet:9")
+    (project / TEAM / "trainjob-resnet.yaml").unlink()
+    for format in ("text", "markdown"):
+        shown = review(project, "--format", format).out
+        assert "2 files not generated from the sources" in shown.splitlines()[0]
+        assert "+ registry.example.com/ml/resnet:9" in shown and " is deleted" in shown
 
 
 def test_an_old_hand_written_file_stays_a_warning_and_the_policy_can_allow_a_new_one(tmp_path):
@@ -95,3 +110,4 @@ def test_notes_and_turned_line_ends_are_no_tampering(main_branch, tmp_path):
         (project / "manifests" / path).write_bytes(content.replace(b"\n", b"\r\n"))
     write_tree(project / "manifests", {"README.md": "notes", "clusters/gpu/broken/NOTES.txt": "notes"})
     assert trainops("generate", *CHECK, cwd=project).status == 0
+    assert review(project, "--format", "json").json["unaccounted"] == []

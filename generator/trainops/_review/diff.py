@@ -16,7 +16,7 @@ from trainops._pipeline.check_overlay import ARGOCD_KINDS
 from trainops._pipeline.run import Request, RunResult, evaluate, select_destinations
 from trainops._pipeline.workers import Progress
 from trainops._pipeline.workspace import Workspace
-from trainops._project.load import load_project
+from trainops._project.load import load_project, output_at
 from trainops._project.model import Destination
 from trainops._report.report import group
 from trainops._review.base import Before
@@ -26,6 +26,7 @@ from trainops._review.gather import gather
 from trainops._review.introduced import introduced
 from trainops._review.model import OverlayChange, Review
 from trainops._review.past import Past, Releases
+from trainops._review.unaccounted import unaccounted_files
 
 _PROJECT = Destination("", "")  # where the files lie that belong to no overlay
 
@@ -58,6 +59,8 @@ def diff(
         findings = group(introduced(result, changes, before, jobs))
         review = Review(revision, files.commit, before.source, _upgrades(earlier_releases, releases), findings)
         gather(review, changes, held, Departures(workspace, _base(workspace), result.summaries))
+        committed = StoredOutput(files, output_at(files, project.output))
+        review.unaccounted = unaccounted_files(workspace, committed, result)
     return review, workspace
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from trainops._documents.paths import Json
 from trainops._report.json_format import finding_json
-from trainops._review.model import Gpus, Held, Job, Place, Review, Shared
+from trainops._review.fields import FieldChange
+from trainops._review.model import Gpus, Held, Job, Place, Review, Shared, UnaccountedFile
 
 
 def review_json(review: Review) -> str:
@@ -34,6 +35,7 @@ def review_json(review: Review) -> str:
         "moved": [place_json(place) | {"from": source.overlay} for place, source in review.moved],
         "objects": list(map(_shared, review.objects)),
         "pods": list(map(_shared, review.pods)),
+        "unaccounted": list(map(_unaccounted, review.unaccounted)),
     }
     return json.dumps(document, indent=2) + "\n"
 
@@ -70,8 +72,13 @@ def _added(place: Place, replaced: Place | None) -> Json:
 
 
 def _shared(shared: Shared) -> Json:
-    changes = [
-        {"field": field, "before": json.loads(before or "null"), "after": json.loads(after or "null")}
-        for field, before, after in shared.changes
-    ]
-    return {"affected": list(map(place_json, shared.places)), "changes": changes}
+    return {"affected": list(map(place_json, shared.places)), "changes": list(map(_field_change, shared.changes))}
+
+
+def _unaccounted(file: UnaccountedFile) -> Json:
+    return {"path": file.path, "action": file.action, "changes": list(map(_field_change, file.changes))}
+
+
+def _field_change(change: FieldChange) -> Json:
+    before, after = json.loads(change.before or "null"), json.loads(change.after or "null")
+    return {"field": change.field, "before": before, "after": after}

@@ -98,6 +98,14 @@ class Move(NamedTuple):
         return Place(self.source, self.place.identity)
 
 
+class UnaccountedFile(NamedTuple):
+    """A file of the output that differs from the base, and is not what the sources generate."""
+
+    path: str
+    action: Literal["add", "update", "remove"]
+    changes: tuple[FieldChange, ...]  # if it holds the same object as at the base
+
+
 @dataclass
 class Review:
     revision: str
@@ -122,6 +130,7 @@ class Review:
     moved: list[Move] = field(default_factory=list)
     objects: list[Shared] = field(default_factory=list)
     pods: list[Shared] = field(default_factory=list)
+    unaccounted: list[UnaccountedFile] = field(default_factory=list)
 
     def jobs_among(self, notes: Mapping[Place, str]) -> list[Job]:
         return [

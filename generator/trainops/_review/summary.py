@@ -9,6 +9,7 @@ from trainops._findings import Finding
 from trainops._k8s.kinds import JOB_KINDS, RUNTIMES, GroupKind
 from trainops._output.argocd.data_guards import CLAIM, NAMESPACE
 from trainops._review.blocks import diff_lines
+from trainops._review.fields import FieldChange
 from trainops._review.model import Effect, Gpus, Job, Place, Review, Shared
 from trainops._text import counted, listed
 
@@ -18,6 +19,11 @@ _BEFORE = {
     "sources": ", which has no generated files, so its sources were composed",
     "nothing": ", which has no generated files and no project that can be read",
 }
+_UNACCOUNTED = (
+    "They were changed by hand, or are out of date. Argo CD would apply them as they are, and the rest of this review "
+    "does not cover them. Undo the changes, or run trainops generate."
+)
+_FILE_ACTIONS = {"add": "new", "update": "changed", "remove": "deleted"}
 _RECREATED = "A job starts again from the beginning, and a claim loses its data."
 _NAMESPACE_GONE = "All that is in them goes too, whoever made it."
 _CLAIM_GONE = "Their data goes with them, unless their volumes are retained."
@@ -51,7 +57,7 @@ class Block(NamedTuple):
 
 
 class Section(NamedTuple):
-    """It has one of the lists. The first row of a table is its head."""
+    """Most have just one of the lists. The first row of a table is its head."""
 
     title: str
     tone: str = "bold"
@@ -70,6 +76,7 @@ def headline(review: Review) -> str:
     errors = sum(finding.severity == "error" for finding in review.findings)
     counts = (
         (len(review.refused), "update", "refused"),
+        (len(review.unaccounted), "file", "not generated from the sources"),
         (len(_of_kinds(review.deleted, JOB_KINDS)), "job", "pruned"),
         (len(_of_kinds(review.recreated, JOB_KINDS)), "job", "restarted"),
         (sum(effect == "stranded" for effect in review.effects.values()), "job", "at risk of being stranded"),
@@ -88,12 +95,16 @@ def headline(review: Review) -> str:
     if parts:
         return ", ".join(parts)
     is_changed = review.added or review.removed or review.moved or review.objects or review.pods
-    return "No job starts or is pruned" if is_changed else "No object changes"
+    if is_changed:
+        return "No job starts or is pruned"
+    return "No object changes"
 
 
 def basis(review: Review) -> str:
-    commit = "" if review.commit.startswith(review.revision) else f" (`{review.commit[:10]}`)"
-    return f"Compared with `{review.revision}`{commit}{_BEFORE[review.before]}."
+    base = f"`{review.revision}`"
+    if not review.commit.startswith(review.revision):
+        base += f" (`{review.commit[:10]}`)"
+    return f"Compared with {base}{_BEFORE[review.before]}."
 
 
 def sections(review: Review) -> list[Section]:
@@ -103,6 +114,7 @@ def sections(review: Review) -> list[Section]:
     errors_first = sorted(review.findings, key=lambda finding: finding.severity)
     everything = (
         Section("Updates that the cluster will refuse", "error", items=refused),
+        _unaccounted(review),
         *_deletions(review),
         _runtime_edits(review, "stranded", "warning"),
         Section("Jobs that start", "good", items=list(map(_job, review.started))),
@@ -121,6 +133,13 @@ def sections(review: Review) -> list[Section]:
         Section("Changes to predicted pods", remark=_PODS, blocks=list(map(_block, review.pods))),
     )
     return [section for section in everything if not section.is_empty]
+
+
+def _unaccounted(review: Review) -> Section:
+    files = review.unaccounted
+    items = [f"`{file.path}` is {_FILE_ACTIONS[file.action]}" for file in files if not file.changes]
+    blocks = [Block(f"`{file.path}`", _diff(file.changes)) for file in files if file.changes]
+    return Section("Files that the sources do not account for", "error", _UNACCOUNTED, items, blocks=blocks)
 
 
 def _runtime_edits(review: Review, effect: Effect, tone: str) -> Section:
@@ -248,4 +267,8 @@ def _block(shared: Shared) -> Block:
     heading = _places(shared.places)
     if len(shared.places) > 3:
         heading = f"{len(shared.places):,} objects: {heading}"
-    return Block(heading, [line for change in shared.changes for line in diff_lines(change)])
+    return Block(heading, _diff(shared.changes))
+
+
+def _diff(changes: Iterable[FieldChange]) -> list[str]:
+    return [line for change in changes for line in diff_lines(change)]
