@@ -56,6 +56,34 @@ def test_a_claim_is_as_proven(tmp_path):
     assert load(tmp_path / "manifests/clusters/gpu/team/persistentvolumeclaim-c.yaml") == proven
 
 
+def test_a_job_is_as_proven(tmp_path):
+    proven = load(RECORDINGS / "proven/trainjob.yaml")
+    rough = json.dumps(proven | {"metadata": {"name": "rough", "labels": proven["metadata"]["labels"]}})
+    for stored, written in {
+        '"spec": {"runtimePatches"': '"spec": {"suspend": true, "runtimePatches"',
+        '"sizeLimit": "1Gi"': '"sizeLimit": "1024Mi", "medium": ""',
+        '"mountPath": "/v"': '"mountPath": "/v", "readOnly": false, "subPath": ""',
+        '"name": "A"': '"name": "A", "value": ""',
+        '"divisor": "0", ': "",
+        '"nvidia.com/gpu": "1"': '"nvidia.com/gpu": 1',
+        '"cpu": "1"': '"cpu": "1000m"',
+        '"numNodes"': '"args": [], "numNodes"',
+    }.items():
+        assert stored in rough
+        rough = rough.replace(stored, written)
+    settings = """
+        # overlays/team/kustomization.yaml
+        namespace: life
+        # clusters/gpu.yaml
+        kueue: "0.19"
+        # policies/platform.yaml
+        rules: {missing-queue: "off"}
+    """
+    result = trainops("generate", cwd=example_project(tmp_path, rough, settings))
+    assert result.status == 0, result.out
+    assert load(tmp_path / "manifests/clusters/gpu/team/trainjob-rough.yaml") == proven
+
+
 def lua_value(value):
     if isinstance(value, dict):
         return "{" + ", ".join(f"[{json.dumps(key)}] = {lua_value(item)}" for key, item in value.items()) + "}"
@@ -143,3 +171,4 @@ def test_the_starter_s_job_is_what_the_cluster_stored(starter):
     generated = load(starter / "clusters/gpu-east/vision/trainjob-resnet.yaml")
     stored = as_compared(starter, recording("01")["live"])["spec"]
     assert stored["runtimePatches"] == generated["spec"]["runtimePatches"]
+    assert stored["trainer"]["resourcesPerNode"] == generated["spec"]["trainer"]["resourcesPerNode"]

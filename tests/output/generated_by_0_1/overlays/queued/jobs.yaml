@@ -1,0 +1,38 @@
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainJob
+metadata:
+  name: bare-fail
+  annotations: {trainops/on-change: fail}
+  labels: {kueue.x-k8s.io/queue-name: training}
+spec:
+  runtimeRef: {name: torch-distributed}
+  trainer:
+    image: registry.example.com/ml/resnet:1.0
+    command: [torchrun, train.py]
+    env:
+      - {name: CPUS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}
+    resourcesPerNode: {limits: {cpu: 4000m, memory: 1Gi, nvidia.com/gpu: 8}}
+  suspend: true
+---
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainJob
+metadata:
+  name: patched-fail
+  annotations: {trainops/on-change: fail}
+  labels: {kueue.x-k8s.io/queue-name: training}
+spec:
+  runtimeRef: {name: torch-distributed}
+  trainer:
+    image: registry.example.com/ml/resnet:1.0
+    command: [torchrun, train.py]
+    env:
+      - {name: CPUS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}
+    resourcesPerNode: {limits: {cpu: 4000m, memory: 1Gi, nvidia.com/gpu: 8}}
+  runtimePatches:
+    - manager: example.com/team
+      trainingRuntimeSpec:
+        template:
+          spec:
+            replicatedJobs:
+              - name: node
+                template: {spec: {template: {spec: {volumes: [{name: scratch, emptyDir: {sizeLimit: 1024Mi}}]}}}}

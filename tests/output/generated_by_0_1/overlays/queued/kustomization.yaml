@@ -1,0 +1,2 @@
+namespace: queued
+resources: [queues.yaml, jobs.yaml]

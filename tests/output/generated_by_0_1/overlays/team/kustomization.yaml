@@ -1,0 +1,2 @@
+namespace: team
+resources: [jobs.yaml]
