@@ -1,4 +1,4 @@
-# Kueue publishes no package of its types. The fields are those of 0.19, and stand for earlier releases too.
+# Kueue publishes no package of its types. The fields are those of its CRDs, from 0.14 to 0.20.
 product: Kueue
 releases: {"0.14": null, "0.15": null, "0.16": null, "0.17": null, "0.18": null, "0.19": null, "0.20": null}
 clusterScoped: [AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor, Topology, WorkloadPriorityClass]
@@ -64,7 +64,7 @@ types:
     admissionChecksStrategy: AdmissionChecksStrategy
     admissionScope: AdmissionScope
     cohortName: *reference
-    concurrentAdmissionPolicy: ConcurrentAdmissionPolicy
+    concurrentAdmissionPolicy 0.18-: ConcurrentAdmissionPolicy
     flavorFungibility: &fungibility {type: FlavorFungibility, default: {}, rules: [preference_has_a_choice]}
   AdmissionChecksStrategy:
     admissionChecks: {type: "[]AdmissionCheckStrategyRule", <<: *named}
@@ -95,6 +95,7 @@ types:
   ResourceFlavor:
     spec: {type: ResourceFlavorSpec, rules: [topology_has_labels], transitions: [keeps_topology]}
     spec -0.19: {transitions: [keeps_topology, keeps_nodes_of_topology]}
+    spec -0.16: {transitions: [keeps_topology, keeps_nodes_of_topology, keeps_taints_of_topology]}
   ResourceFlavorSpec:
     nodeLabels: {type: "{}string", maxProperties: 8, atomic: true}
     nodeTaints: {type: "[]core.v1.Taint", maxItems: 8, each: {rules: [known_effect]}}
@@ -107,7 +108,9 @@ types:
 
   Topology: {spec: TopologySpec}
   TopologySpec:
-    levels: {type: "[]TopologyLevel", required: true, minItems: 1, maxItems: 16, immutable: true, rules: [ordered_levels]}
+    levels: {type: "[]TopologyLevel", required: true, minItems: 1, maxItems: 16, rules: [ordered_levels]}
+    levels -0.19: {immutable: true}
+    levels 0.20-: {transitions: [keeps_levels_unless_by_host]}
   TopologyLevel:
     nodeLabel:
       type: string
@@ -144,9 +147,11 @@ types:
   kueue.v1beta1.AdmissionScope:
     admissionMode: {type: string, required: true}
   kueue.v1beta1.FlavorFungibility:
-    preference: *preference
+    preference 0.15-: *preference
     whenCanBorrow: {type: string, default: MayStopSearch, enum: [MayStopSearch, TryNextFlavor, Borrow]}
     whenCanPreempt: {type: string, default: TryNextFlavor, enum: [MayStopSearch, TryNextFlavor, Preempt]}
+    whenCanBorrow -0.14: {default: Borrow, enum: [Borrow, TryNextFlavor]}
+    whenCanPreempt -0.14: {enum: [Preempt, TryNextFlavor]}
   kueue.v1beta1.WorkloadPriorityClass:
     description: string
     value: {type: int32, required: true}

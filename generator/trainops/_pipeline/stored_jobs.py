@@ -12,12 +12,10 @@ So a new job is written as both would leave it, and one that has a generated fil
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, without
+from trainops._documents.paths import Json, dig, put, without
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import TRAIN_JOB
-from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._output.manifests import generated_bytes, with_wave
 from trainops._output.names import file_stem
 from trainops._pipeline.normalize import edited
@@ -27,27 +25,14 @@ from trainops._pipeline.workspace import Workspace
 from trainops._predict.apiserver.encoding import respelt, sparse_round_trip
 from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.dispatch import Find, update_faults
-from trainops._predict.kueue.local_queues import QUEUE_LABEL, kueue_object, runs_kueue
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
+from trainops._predict.kueue.releases import kueue_release
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
-from trainops._predict.trainer.predict import runtime_identity
+from trainops._predict.trainer.clearings import Clearing, clearings
 from trainops._project.model import Destination
 
-_FIRST_KUEUE_WITH_TRAINJOBS = (0, 14)
-_FIRST_KUEUE_THAT_KEEPS_ZEROS = (0, 20)
 _START_AFRESH = "give the TrainJob a new name; or, if it was never synced, delete its generated file"
-_INSTEAD_OF_CLEARING = {
-    "args": "move the last word of `command` into `args`, so that it is not empty; or use a runtime without `args`",
-    "command": "write the image's entrypoint as the `command`; or use a runtime without one",
-    "resources": "write the amounts that the job needs; or use a runtime without `resources`",
-}
-
-
-class _Clearing(NamedTuple):
-    """An empty value that is not the same as none, because it clears what the runtime sets."""
-
-    path: Path
-    field: str  # of the runtime's container
 
 
 class StoredForm:
@@ -58,8 +43,7 @@ class StoredForm:
         self._release = release(view.cluster.trainer)
         self._type = trainer_type("TrainJob", self._release.version).fields["spec"]
         self._parts = ("trainer", "initializer", self._release.patch_field)
-        kueue = view.cluster.kueue
-        self._has_kueue = runs_kueue(view) and (kueue is None or kueue >= _FIRST_KUEUE_WITH_TRAINJOBS)
+        self._has_kueue = runs_kueue(view) and kueue_release(view.cluster).knows_trainjobs
 
     def on_cluster(self, job: Resource, respell: bool = True) -> Resource:
         """What the cluster holds, once this generated job has been applied."""
@@ -104,9 +88,9 @@ class StoredForm:
 
     def to_write(self, source: Resource, existing: Resource | None) -> Resource:
         """`existing` is the job's generated file, if it has one."""
-        clearings = [
+        cleared = [
             clearing.path
-            for clearing in self._clearings(source)
+            for clearing in clearings(self._view, source)
             if existing is None or dig(existing.body, *clearing.path)
         ]
 
@@ -120,24 +104,22 @@ class StoredForm:
                     parts = respelt(self._type, parts)
             others = without(body["spec"], *self._parts)
             written = self._with_spec(body, others | parts)
-            for path in clearings:
+            for path in cleared:
                 written = put(written, path, dig(body, *path))
             return written
 
         return edited(source, rewrite)
 
-    def faults(self, source: Resource, written: Resource, exists: bool) -> Iterator[Fault]:
+    def faults(self, source: Resource, written: Resource) -> Iterator[Fault]:
         """What its author must know of the difference between a job's source and its file."""
         if "suspend" in source.spec and "suspend" not in written.spec:
             message = "Kueue sets `suspend` on a queued job, so it is left out of the generated file"
             path = ("spec", "suspend")
             yield Fault(message, "leave it out", source, path, "queued-job-sets-suspend", None, "warning", on_key=True)
-        for clearing in self._clearings(source):
+        for clearing in clearings(self._view, source):
             if dig(written.body, *clearing.path) is None:
                 yield _clears_too_late(source, clearing)
-            elif self._kueue_drops_zeros(source):
-                yield self._cannot_clear(source, clearing, exists)
-        for clearing in self._clearings(written):
+        for clearing in clearings(self._view, written):
             if dig(source.body, *clearing.path) is None:
                 yield _still_clears(source, clearing)
 
@@ -167,42 +149,6 @@ class StoredForm:
             return body
         return body | {"spec": spec}
 
-    def _clearings(self, job: Resource) -> list[_Clearing]:
-        trainer = map_at(job.spec, "trainer")
-        empty = [
-            _Clearing(("spec", "trainer", field), field) for field in ("command", "args") if trainer.get(field) == []
-        ]
-        resources = map_at(trainer, "resourcesPerNode")
-        if not self._release.merges_resources and not any(resources.values()):
-            sides = (side for side in ("limits", "requests") if resources.get(side) == {})
-            empty += [_Clearing(("spec", "trainer", "resourcesPerNode", side), "resources") for side in sides]
-        if not empty:
-            return []
-        identity = runtime_identity(job)
-        runtime = identity and self._view.inventory.find(identity)
-        if not runtime:
-            return empty  # it may have anything
-        return [clearing for clearing in empty if _sets(runtime, clearing.field)]
-
-    def _kueue_drops_zeros(self, job: Resource) -> bool:
-        kueue = self._view.cluster.kueue
-        if not self._has_kueue or (kueue is not None and kueue >= _FIRST_KUEUE_THAT_KEEPS_ZEROS):
-            return False
-        default_queue = kueue_object("LocalQueue", "default")._replace(namespace=job.namespace)
-        return bool(job.labels.get(QUEUE_LABEL)) or self._view.inventory.source(default_queue) is not None
-
-    def _cannot_clear(self, job: Resource, clearing: _Clearing, exists: bool) -> Fault:
-        is_refused = self._type.fields["trainer"].immutable
-        effect = "the job then gets the runtime's after all"
-        if is_refused:
-            effect = "Trainer then refuses to start the job"
-        message = f"Kueue drops this empty `{clearing.path[-1]}` when it admits the job, and {effect}"
-        help = _INSTEAD_OF_CLEARING[clearing.field]
-        fault = Fault(message, help, job, clearing.path, "queued-job-empty-value", severity="warning", on_key=True)
-        if exists:  # it may have started before Kueue came, and an error would hold the whole overlay
-            return fault._replace(help=f"if the job is stuck, give it a new name, and {help}")
-        return fault._replace(severity="error", outcome="stuck" if is_refused else None)
-
 
 def stored_form(view: ClusterView) -> StoredForm:
     return view.remember(StoredForm, lambda: StoredForm(view))
@@ -219,6 +165,7 @@ def with_stored_jobs(
     form = StoredForm(view)
     resources = []
     faults: list[Fault] = []
+    already_generated = set()
     for source in view.resources:
         if source.group_kind != TRAIN_JOB or not source.spec:
             resources.append(source)
@@ -230,9 +177,13 @@ def with_stored_jobs(
             exists = existing is not None
             if existing:
                 written = form.to_write(source, existing)
+        if exists:
+            already_generated.add(source.identity)
         resources.append(written)
-        faults += form.faults(source, written, exists)
-    return ClusterView(view.cluster, view.overlay, resources, view.inventory), faults
+        faults += form.faults(source, written)
+    applied = ClusterView(view.cluster, view.overlay, resources, view.inventory)
+    applied.already_generated = already_generated
+    return applied, faults
 
 
 def _is_up_to_date(workspace: Workspace, destination: Destination, job: Resource) -> bool:
@@ -241,23 +192,12 @@ def _is_up_to_date(workspace: Workspace, destination: Destination, job: Resource
     return workspace.stored.has(path) and workspace.stored.holds(path, generated_bytes(with_wave(job)))
 
 
-def _sets(runtime: Resource, field: str) -> bool:
-    """Whether the runtime gives the trainer's container a value for this field."""
-    for job in list_at(runtime.spec, "template", "spec", "replicatedJobs"):
-        if dig(job, "template", "metadata", "labels", ANCESTOR) != "trainer":
-            continue
-        for container in list_at(job, *POD_SPEC, "containers"):
-            if dig(container, "name") == "node" and container.get(field):
-                return True
-    return False
-
-
-def _clears_too_late(job: Resource, clearing: _Clearing) -> Fault:
+def _clears_too_late(job: Resource, clearing: Clearing) -> Fault:
     message = f"the job was generated without this empty `{clearing.path[-1]}`, so it keeps the runtime's"
     return Fault(message, _START_AFRESH, job, clearing.path, "ignored-update", severity="warning", on_key=True)
 
 
-def _still_clears(job: Resource, clearing: _Clearing) -> Fault:
+def _still_clears(job: Resource, clearing: Clearing) -> Fault:
     message = f"the job was generated with an empty `{clearing.path[-1]}`, so it does not get the runtime's"
     return Fault(message, _START_AFRESH, job, ("spec", "trainer"), "ignored-update", severity="warning", on_key=True)
 

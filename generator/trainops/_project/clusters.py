@@ -13,7 +13,7 @@ from trainops._documents.paths import Json, list_at, map_at, without
 from trainops._documents.resources import Resource
 from trainops._findings import Position
 from trainops._k8s.quantities import nanos
-from trainops._k8s.versions import Version, parse_version
+from trainops._k8s.versions import Version, parse_patch, parse_version
 from trainops._project import config_schemas
 from trainops._project.config_files import Reading, where
 from trainops._project.model import PROJECT_FILE, ArgoCD, Cluster, ExistingName, NodePool, TrainerChart
@@ -73,6 +73,7 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         trainer=_version(document["trainer"]),
         positions=_positions(document),
         kueue=None if document.get("kueue") is None else _version(document["kueue"]),
+        kueue_patch=parse_patch(spelling(document.get("kueue", ""))),
         kueue_config=plain(document.get("kueueConfig")),
         server=plain(document.get("server")),
         overlays=overlays,

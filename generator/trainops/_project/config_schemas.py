@@ -146,12 +146,22 @@ CLUSTER = document(
         "server": text("The API server's URL, as Argo CD knows it."),
         "kubernetes": version("The Kubernetes release."),
         "trainer": version("The Kubeflow Trainer release."),
-        "kueue": version("The Kueue release, if Kueue runs there."),
+        "kueue": version("The Kueue release, if Kueue runs there. Give its patch number too."),
         "kueueConfig": record(
             {
                 "manageJobsWithoutQueueName": flag("As in Kueue's configuration."),
                 "excludeResourcePrefixes": listing("Resources that Kueue does not charge."),
                 "quotaCheckStrategy": choice("As in Kueue's configuration.", "BlockUndeclared", "IgnoreUndeclared"),
+                "deviceClassMappings": listing(
+                    "The names under which Kueue charges devices from resource claims.",
+                    record(
+                        {
+                            "name": text("The resource, as a ClusterQueue covers it."),
+                            "deviceClassNames": listing("The DeviceClasses that count as it."),
+                        },
+                        ("name", "deviceClassNames"),
+                    ),
+                ),
                 "transformations": listing(
                     "Resources that Kueue charges as others.",
                     record(

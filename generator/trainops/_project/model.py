@@ -76,6 +76,7 @@ class Cluster(NamedTuple):
     trainer: Version
     positions: dict[str, Position]  # of each top-level value in its file
     kueue: Version | None = None
+    kueue_patch: int | None = None  # if the file names one
     kueue_config: Json | None = None
     server: str | None = None
     overlays: tuple[Overlay, ...] = ()

@@ -8,7 +8,7 @@ from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
-from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, OLDEST_TRAINER
+from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_KUEUE, NEWEST_TRAINER, OLDEST_TRAINER
 
 
 @rule("overlay", options={"min": shapes.version("The oldest Kubernetes release that the platform supports.")})
@@ -41,15 +41,16 @@ def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Re
 
 @rule("overlay")
 def unknown_release(view: ClusterView) -> Results:
-    """The cluster runs a Trainer or Kubernetes that this trainops does not know."""
+    """The cluster runs a Trainer, Kubernetes or Kueue that this trainops does not know."""
     cluster = view.cluster
     for product, version, newest in (
         ("Trainer", cluster.trainer, NEWEST_TRAINER),
         ("Kubernetes", cluster.kubernetes, NEWEST_KUBERNETES),
+        ("Kueue", cluster.kueue, NEWEST_KUEUE),
     ):
         field = product.lower()
         position = cluster.positions.get(field)
-        if position and version > newest:
+        if position and version and version > newest:
             message = f"{product} {version} is newer than this trainops knows, and is checked as {newest}"
             help = "upgrade trainops, or supply the cluster's CRDs"
             yield Finding("", message, help, position, "warning", field=field)

@@ -22,7 +22,8 @@ from trainops._schema.tables import (
 
 OLDEST_KUBERNETES, NEWEST_KUBERNETES = Version(1, 29), Version(1, 37)
 OLDEST_TRAINER, NEWEST_TRAINER = Version(2, 0), Version(2, 3)
-OLDEST_KUEUE, NEWEST_KUEUE = Version(0, 14), Version(0, 19)
+OLDEST_KUEUE, NEWEST_KUEUE = Version(0, 14), Version(0, 20)
+RECORDED_KUEUE = Version(0, 19)  # which a cluster that names none is checked as
 
 
 class Schemas:
@@ -32,7 +33,7 @@ class Schemas:
         self.kubernetes = min(max(kubernetes, OLDEST_KUBERNETES), NEWEST_KUBERNETES)
         self.trainer = min(max(trainer, OLDEST_TRAINER), NEWEST_TRAINER)
         self.kueue = kueue
-        self.releases = {"Kubernetes": self.kubernetes, "Trainer": self.trainer, "Kueue": kueue or NEWEST_KUEUE}
+        self.releases = {"Kubernetes": self.kubernetes, "Trainer": self.trainer, "Kueue": kueue or RECORDED_KUEUE}
         is_newer = {
             "Kubernetes": kubernetes > NEWEST_KUBERNETES,
             "Trainer": trainer > NEWEST_TRAINER,

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
 from trainops._k8s.requests import Amounts, pod_requests
+from trainops._predict.apiserver.limit_ranger import with_defaults
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.phases import phases
 from trainops._predict.model.workload import PodSet, Workload
-
-T = TypeVar("T")
 
 
 class Demand(NamedTuple):
     pods: PodSet
     spec: Json
     requests: Amounts  # of one pod
-
-
-def once(view: ClusterView, workload: Workload, work: Callable[[ClusterView, Workload], T]) -> T:
-    """The result of `work`, shared by the rules. The workload is kept with it, so that its id stays its own."""
-    return view.remember((work, id(workload)), lambda: (workload, work(view, workload)))[1]
 
 
 def in_namespace(view: ClusterView, kind: str, namespace: str) -> list[Resource]:
@@ -40,18 +33,14 @@ def all_in_view(view: ClusterView, group: str, kind: str, namespace: str = "") -
 
 def demands(view: ClusterView, workload: Workload) -> list[list[Demand]]:
     """By phase."""
-    return once(view, workload, _demands)
+    return view.once(_demands, workload)
 
 
 def _demands(view: ClusterView, workload: Workload) -> list[list[Demand]]:
     ranges = in_namespace(view, "LimitRange", workload.namespace)
 
     def demand(pods: PodSet) -> Demand:
-        spec = with_runtime_class(view, pods.spec)
-        if ranges:
-            from trainops._predict.apiserver.limit_ranger import with_defaults
-
-            spec = with_defaults(spec, ranges)
+        spec = with_defaults(with_runtime_class(view, pods.spec), ranges)
         return Demand(pods, spec, pod_requests(spec))
 
     return [[demand(pods) for pods in phase] for phase in phases(workload)]
@@ -59,8 +48,10 @@ def _demands(view: ClusterView, workload: Workload) -> list[list[Demand]]:
 
 def with_runtime_class(view: ClusterView, spec: Json) -> Json:
     name = spec.get("runtimeClassName")
-    found = name and view.find(Identity("node.k8s.io", "RuntimeClass", "", name))
-    if not found:
+    if not name:
+        return spec
+    found = view.find(Identity("node.k8s.io", "RuntimeClass", "", name))
+    if found is None:
         return spec
     return spec | {
         "overhead": dig(found.body, "overhead", "podFixed"),

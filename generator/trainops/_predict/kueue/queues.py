@@ -9,43 +9,38 @@ from trainops._documents.paths import Path, list_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import KUEUE
-from trainops._k8s.selectors import requirements_of, selects
+from trainops._k8s.selectors import requirements_of
 from trainops._predict.kueue.cohorts import parent_field, parent_of
 from trainops._predict.kueue.local_queues import admission_checks, kueue_object
-from trainops._predict.kueue.webhooks import queue_faults
+from trainops._predict.kueue.queue_webhooks import queue_faults
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._text import did_you_mean
 
-Problems = Iterator[Fault | NotChecked]  # each fault names its rule
+Problem = Fault | NotChecked  # a fault names its rule
+Problems = Iterator[Problem]
 
-OUT_OF_VIEW = "a queue or flavor is not in view: it is known by name alone, has errors, or is in other files"
+OUT_OF_VIEW = NotChecked(
+    "admission by Kueue",
+    "a queue or flavor is not in view: it is known by name alone, has errors, or is in other files",
+)
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
+class ResourceGroup(NamedTuple):
+    covered: list[str]
+    flavors: list[Resource]
+
+
 class Route(NamedTuple):
-    problems: tuple[Fault | NotChecked, ...]
+    problems: tuple[Problem, ...]
     cluster_queue: Resource | None = None  # if it and all its flavors are in view
+    groups: tuple[ResourceGroup, ...] = ()
 
 
 def route(view: ClusterView, local_queue: Resource) -> Route:
-    def follow() -> Route:
-        wanted = kueue_object("ClusterQueue", local_queue.spec.get("clusterQueue"))
-        problems = [
-            *_held(local_queue),
-            *lacking(view, wanted, local_queue, ("spec", "clusterQueue"), "missing-queue"),
-        ]
-        queue = view.find(wanted)
-        if queue is None:
-            return Route(tuple(problems))
-        problems += (*_held(queue), *_inactive(view, queue), *_excluded(view, queue, local_queue))
-        if queue_faults(view, queue):  # its quotas mean nothing until it is mended
-            return Route((*problems, NotChecked("admission by Kueue", OUT_OF_VIEW)))
-        in_view = all(view.find(kueue_object("ResourceFlavor", name)) for name, _ in _flavors(queue))
-        return Route(tuple(problems), queue if in_view else None)
-
     followed = routes(view)
     if local_queue.identity not in followed:
-        followed[local_queue.identity] = follow()
+        followed[local_queue.identity] = _follow(view, local_queue)
     return followed[local_queue.identity]
 
 
@@ -54,10 +49,42 @@ def routes(view: ClusterView) -> dict[Identity, Route]:
     return view.remember(routes, dict)
 
 
-def lacking(
-    view: ClusterView, wanted: Identity, subject: Resource, path: Path, rule: str, content: bool = True
+def _follow(view: ClusterView, local_queue: Resource) -> Route:
+    wanted = kueue_object("ClusterQueue", local_queue.spec.get("clusterQueue"))
+    problems = list(_held(local_queue))
+    problems += missing(view, wanted, local_queue, ("spec", "clusterQueue"), "missing-queue")
+    queue = view.find(wanted)
+    if queue is None:
+        return Route(tuple(problems))
+    problems += _held(queue)
+    problems += _missing_parts(view, queue)
+    problems += _cohort_cycle(view, queue)
+    problems += _unselected(view, queue, local_queue)
+    if queue_faults(view, queue):  # its quotas mean nothing until it is fixed
+        return Route((*problems, OUT_OF_VIEW))
+    groups = _resource_groups(view, queue)
+    if groups is None:
+        return Route(tuple(problems))
+    return Route(tuple(problems), queue, groups)
+
+
+def _resource_groups(view: ClusterView, queue: Resource) -> tuple[ResourceGroup, ...] | None:
+    """None unless every flavor is in view."""
+    groups = []
+    for group in list_at(queue.spec, "resourceGroups"):
+        flavors = []
+        for entry in list_at(group, "flavors"):
+            flavor = view.find(kueue_object("ResourceFlavor", entry.get("name")))
+            if flavor is None:
+                return None
+            flavors.append(flavor)
+        groups.append(ResourceGroup(list_at(group, "coveredResources"), flavors))
+    return tuple(groups)
+
+
+def missing(
+    view: ClusterView, wanted: Identity, subject: Resource, path: Path, rule: str, *, name_suffices: bool = False
 ) -> Problems:
-    """`content` says that knowing the object by name is not enough."""
     exists = view.exists(wanted)
     if exists is False:
         where = f"in namespace `{wanted.namespace}`" if wanted.namespace else "on the cluster"
@@ -67,8 +94,8 @@ def lacking(
         names = view.names(KUEUE, wanted.kind, wanted.namespace)
         help = did_you_mean(wanted.name, names, "add it to an overlay of the cluster, or to its `existing`")
         yield Fault(message, help, subject, path, rule, "stuck")
-    elif exists is None or (content and view.find(wanted) is None):
-        yield NotChecked("admission by Kueue", OUT_OF_VIEW)
+    elif exists is None or not (name_suffices or view.find(wanted)):
+        yield OUT_OF_VIEW
 
 
 def _held(queue: Resource) -> Problems:
@@ -79,51 +106,63 @@ def _held(queue: Resource) -> Problems:
         yield Fault(message, help, queue, ("spec", "stopPolicy"), "held-queue", "stuck")
 
 
-def _flavors(queue: Resource) -> Iterator[tuple[str, Path]]:
+def _flavor_names(queue: Resource) -> Iterator[tuple[str, Path]]:
     for group_index, group in enumerate(list_at(queue.spec, "resourceGroups")):
         for index, flavor in enumerate(list_at(group, "flavors")):
             yield flavor.get("name"), ("spec", "resourceGroups", group_index, "flavors", index, "name")
 
 
-def _inactive(view: ClusterView, queue: Resource) -> Problems:
+def _missing_parts(view: ClusterView, queue: Resource) -> Problems:
     rule = "inactive-queue"
-    for name, path in _flavors(queue):
+    for name, path in _flavor_names(queue):
         wanted = kueue_object("ResourceFlavor", name)
-        yield from lacking(view, wanted, queue, path, rule)
-        if (flavor := view.find(wanted)) and (topology := flavor.spec.get("topologyName")):
-            yield from lacking(view, kueue_object("Topology", topology), flavor, ("spec", "topologyName"), rule, False)
+        yield from missing(view, wanted, queue, path, rule)
+        flavor = view.find(wanted)
+        if flavor and flavor.spec.get("topologyName"):
+            topology = kueue_object("Topology", flavor.spec["topologyName"])
+            yield from missing(view, topology, flavor, ("spec", "topologyName"), rule, name_suffices=True)
     for name, path in admission_checks(queue):
-        yield from lacking(view, kueue_object("AdmissionCheck", name), queue, path, rule, False)
+        yield from missing(view, kueue_object("AdmissionCheck", name), queue, path, rule, name_suffices=True)
         yield NotChecked(f"admission check {name}", "only its controller knows whether it passes")
-    line: dict[str, Resource] = {}
-    name = parent_of(queue) or ""
-    while name not in line and (cohort := view.find(kueue_object("Cohort", name))):
-        line[name], name = cohort, parent_of(cohort) or ""
-    if name in line:
-        cycle = sorted(list(line)[list(line).index(name) :])  # so that every queue below it reports the same place
-        message = f"cohort `{cycle[0]}` is its own ancestor, which stops every queue below it"
-        first = line[cycle[0]]
-        yield Fault(
-            message, "leave one cohort without a parent", first, ("spec", parent_field(first) or ""), rule, "stuck"
-        )
 
 
-def _excluded(view: ClusterView, queue: Resource, local_queue: Resource) -> Problems:
-    selector, name = queue.spec.get("namespaceSelector"), local_queue.namespace
+def _cohort_cycle(view: ClusterView, queue: Resource) -> Problems:
+    ancestors: list[Resource] = []
+    cohort = view.find(kueue_object("Cohort", parent_of(queue)))
+    while cohort and cohort not in ancestors:
+        ancestors.append(cohort)
+        cohort = view.find(kueue_object("Cohort", parent_of(cohort)))
+    if cohort is None:
+        return
+    cycle = ancestors[ancestors.index(cohort) :]
+    first = min(cycle, key=lambda member: member.name)  # so that every queue below it reports the same place
+    message = f"cohort `{first.name}` is its own ancestor, which stops every queue below it"
+    path = ("spec", parent_field(first) or "")
+    yield Fault(message, "leave one cohort without a parent", first, path, "inactive-queue", "stuck")
+
+
+def _unselected(view: ClusterView, queue: Resource, local_queue: Resource) -> Problems:
+    selector = queue.spec.get("namespaceSelector")
     if selector is None:
         message = f"ClusterQueue `{queue.name}` has no `namespaceSelector`, and so admits from no namespace"
         help = "set `namespaceSelector: {}` to admit from all"
         yield Fault(message, help, queue, ("spec",), "unselected-namespace", "stuck")
         return
     requirements = requirements_of(selector)
-    namespace = view.find(Identity("", "Namespace", "", name)) if requirements else None
-    labels = (namespace.labels if namespace else {}) | {_NAME_LABEL: name}
-    known = [each for each in requirements if namespace or each.key == _NAME_LABEL]
-    if not selects(known, labels):
-        key = next(each.key for each in known if not each.met_by(labels))
+    if not requirements:
+        return
+    name = local_queue.namespace
+    labels = {_NAME_LABEL: name}
+    namespace = view.find(Identity("", "Namespace", "", name))
+    if namespace:
+        labels = namespace.labels | labels
+    decidable = [requirement for requirement in requirements if namespace or requirement.key == _NAME_LABEL]
+    unmet = [requirement.key for requirement in decidable if not requirement.met_by(labels)]
+    if unmet:
+        key = unmet[0]
         has = f"has `{key}: {labels[key]}`" if key in labels else f"lacks the label `{key}`"
         message = f"ClusterQueue `{queue.name}` does not admit from namespace `{name}`, which {has}"
         help = "label the namespace to match the ClusterQueue's `namespaceSelector`, or use another ClusterQueue"
         yield Fault(message, help, local_queue, ("spec", "clusterQueue"), "unselected-namespace", "stuck")
-    elif len(known) < len(requirements):
+    elif len(decidable) < len(requirements):
         yield NotChecked("a ClusterQueue's namespaceSelector", "the Namespace and its labels are not in view")

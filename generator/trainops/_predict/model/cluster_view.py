@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Position
 from trainops._predict.model.inventory import Inventory
-from trainops._predict.model.workload import TargetCluster
+from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._project.model import Cluster, Overlay
 
 T = TypeVar("T")
@@ -28,6 +28,7 @@ class ClusterView:
         self.target = TargetCluster(cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient)
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
         self.schema_invalid: set[Identity] = set()  # its own objects that break their schema
+        self.already_generated: set[Identity] = set()  # its own jobs that have a generated file, and may be running
         self.edits: Mapping[Identity, tuple[Position, ...]] = {}  # the patches that hit each of its own objects
         self._own = {resource.identity: resource for resource in resources}
         self._remembered: dict[Any, Any] = {}
@@ -80,6 +81,14 @@ class ClusterView:
         if key not in self._remembered:
             self._remembered[key] = work()
         return self._remembered[key]  # type: ignore[no-any-return]
+
+    def once(self, work: Callable[[ClusterView, Workload], T], workload: Workload) -> T:
+        """The same, for work on one workload. That is kept with the result, so that its id stays its own."""
+        key = (work, id(workload))
+        if key not in self._remembered:
+            self._remembered[key] = (work(self, workload), workload)
+        result: T = self._remembered[key][0]
+        return result
 
     def forget(self) -> None:
         """Frees what was remembered. A view refers to itself, and the program runs without the cycle collector."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from trainops._documents.paths import dig
 from trainops._documents.patterns import is_pattern, matches
@@ -13,6 +13,8 @@ from trainops._schema.check import check_object, is_checkable
 
 if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
+
+T = TypeVar("T")
 
 
 class Contribution(NamedTuple):
@@ -55,6 +57,7 @@ class Inventory:
         self.lenient = lenient
         self.owners: dict[Identity, str] = {}
         self._fetch = fetch
+        self._remembered: dict[object, Any] = {}
         self._existing = {resource.identity: resource for resource in cluster.existing_objects}
         self._found: dict[Identity, Resource | None] = {}
         self._names: dict[tuple[str, str], list[tuple[ExistingName, str]]] = {}  # by kind and namespace
@@ -78,6 +81,13 @@ class Inventory:
         for entry in entries:
             namespace = "*" if is_pattern(entry.namespace) else entry.namespace
             self._names.setdefault((entry.kind, namespace), []).append((entry, overlay))
+
+    def remember(self, key: object, work: Callable[[], T]) -> T:
+        """The result of `work`, done once for the cluster however many overlays ask."""
+        if key not in self._remembered:
+            self._remembered[key] = work()
+        result: T = self._remembered[key]
+        return result
 
     def source(self, identity: Identity) -> str | None:
         """The overlay that an object comes from: empty if it is there already, None if it is nowhere."""

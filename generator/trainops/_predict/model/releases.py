@@ -16,6 +16,7 @@ class Release(NamedTuple):
     version: Version = Version(2, 0)
     minimum_kubernetes: Version = Version(1, 29)  # of its chart
     tested_kubernetes: tuple[Version, Version] = (Version(1, 29), Version(1, 32))  # the range of its end-to-end tests
+    is_recorded: bool = True  # else it follows the source, and has not been run
     telltale_field: str = "podSpecOverrides"  # a field that it brought, which identifies it in a served schema
 
     # The API

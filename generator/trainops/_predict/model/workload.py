@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from trainops._documents.paths import Json, Path, list_at
@@ -89,6 +89,11 @@ class Workload(NamedTuple):
 class Additions(NamedTuple):
     """What Kueue adds to a pod for one choice of flavors."""
 
-    flavors: tuple[str, ...] = ()
-    labels: tuple[tuple[str, str], ...] = ()
+    flavors: tuple[Resource, ...] = ()
+    labels: Mapping[str, str] = {}
     tolerations: tuple[Json, ...] = ()
+    replaces_tolerations: bool = False  # the pod loses those of its template
+
+    @property
+    def labelled_flavors(self) -> list[str]:
+        return [flavor.name for flavor in self.flavors if flavor.spec.get("nodeLabels")]

@@ -14,7 +14,7 @@ from trainops._k8s.amounts import number, say, scarcest_first, total
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts
 from trainops._predict.apiserver.pod_demand import Demand
-from trainops._predict.scheduler.nodes import offer, pods_per_node, why_one_per_node
+from trainops._predict.scheduler.nodes import node_capacity, offer, why_one_per_node
 from trainops._project.model import NodePool
 from trainops._text import quoted
 
@@ -25,58 +25,90 @@ class Member(NamedTuple):
     demand: Demand
     choices: list[list[NodePool]]  # the pools open to it, for each choice of flavors
 
+    @property
+    def size(self) -> int:
+        return self.demand.pods.size
 
-def shortfall(members: Sequence[Member], copies: int) -> tuple[Sequence[Member], str] | None:
+
+class Shortfall(NamedTuple):
+    group: Sequence[Member]
+    message: str  # follows "needs"
+
+    @property
+    def largest(self) -> Demand:
+        return max(self.group, key=lambda member: member.size).demand
+
+
+class _Lack(NamedTuple):
+    room: int  # in pods
+    message: str
+
+
+def shortfall(members: Sequence[Member], copies: int = 1) -> Shortfall | None:
     for group in _groups(members):
-        # Kueue never splits a set between flavors, so one choice must hold it all.
-        choices = list(filter(None, group[0].choices)) if len(group) == 1 else [_open_to(*group)]
+        choices = [_open_to(*group)]
+        if len(group) == 1:  # Kueue never splits a set between flavors, so one choice must hold it all
+            choices = [pools for pools in group[0].choices if pools]
         lacks = [_lack([member.demand for member in group], pools, copies) for pools in choices]
         if all(lacks):
-            return group, max(filter(None, lacks))[1]
-        if (
-            len(group) == 2
-            and copies == 1
-            and (crowded_out := _beside(*sorted(group, key=lambda each: each.demand.pods.size)))
-        ):
-            return group, crowded_out
+            return Shortfall(group, max(filter(None, lacks)).message)
+        if len(group) == 2 and copies == 1:
+            leader, workers = sorted(group, key=lambda member: member.size)
+            if message := _crowded_out(leader, workers):
+                return Shortfall(group, message)
     return None
 
 
 def _groups(members: Sequence[Member]) -> Iterator[Sequence[Member]]:
     """The whole gang first, since that is what a person counts, and then its parts."""
-    sizes = range(len(members), 0, -1) if len(members) <= _MOST_SETS_COMBINED else (len(members), 1)
-    return (group for size in sizes for group in combinations(members, size))
+    sizes: Sequence[int] = range(len(members), 0, -1)
+    if len(members) > _MOST_SETS_COMBINED:
+        sizes = (len(members), 1)
+    for size in sizes:
+        yield from combinations(members, size)
 
 
-def _lack(group: Sequence[Demand], pools: Sequence[NodePool], copies: int) -> tuple[int, str] | None:
-    """How much room there is, and the words for it, if that is too little."""
-    count = copies * sum(each.pods.size for each in group)
-    where = _have(pools)
-    needed = total((copies * each.pods.size, each.requests) for each in group)
+def _lack(group: Sequence[Demand], pools: Sequence[NodePool], copies: int) -> _Lack | None:
+    count = copies * sum(demand.pods.size for demand in group)
+    needed = total((copies * demand.pods.size, demand.requests) for demand in group)
     for resource in scarcest_first(needed):
-        offers = [offer(pool, resource) for pool in pools]
-        capacity = sum(pool.nodes * (each or 0) for pool, each in zip(pools, offers, strict=True))
-        if None not in offers and needed[resource] > capacity:
-            return capacity * count // needed[
-                resource
-            ], f"{say(resource, needed[resource])} at once; {where} {number(resource, capacity)}"
+        capacity = _capacity(pools, resource)
+        if capacity is not None and needed[resource] > capacity:
+            message = f"{say(resource, needed[resource])} at once; {_have(pools)} {number(resource, capacity)}"
+            return _Lack(capacity * count // needed[resource], message)
     node_count = sum(pool.nodes for pool in pools)
     if len(group) == 1 and group[0].pods.size > node_count and (why := why_one_per_node(group[0])):
-        return node_count, f"{group[0].pods.size} nodes, because of {why}; {where} {node_count}"
-    smallest = {name: min(each.requests.get(name, 0) for each in group) for name in needed}
-    room = _room(pools, smallest)
+        return _Lack(node_count, f"{group[0].pods.size} nodes, because of {why}; {_have(pools)} {node_count}")
+    smallest = {name: min(demand.requests.get(name, 0) for demand in group) for name in needed}
+    return _too_many_pods(count, smallest, pools)
+
+
+def _too_many_pods(count: int, requests: Amounts, pools: Sequence[NodePool]) -> _Lack | None:
+    room = room_in(pools, requests)
     if room is None or count <= room:
         return None
-    resource = next(each[1] for pool in pools if (each := pods_per_node(pool, smallest)))
-    each_needs = f" with {say(resource, smallest[resource])} each" if resource in smallest else ""
-    return room, f"{count} pods at once{each_needs}; {where} room for {room}"
+    capacity = node_capacity(pools[0], requests)
+    pods = f"{count} pods at once"
+    if capacity and capacity.limited_by in requests:
+        pods += f" with {say(capacity.limited_by, requests[capacity.limited_by])} each"
+    return _Lack(room, f"{pods}; {_have(pools)} room for {room}")
 
 
-def _beside(leader: Member, workers: Member) -> str | None:
-    """A launcher or master with its workers, the usual mixed gang, is settled by trying the one pod in each pool."""
+def _capacity(pools: Sequence[NodePool], resource: str) -> int | None:
+    capacity = 0
+    for pool in pools:
+        offered = offer(pool, resource)
+        if offered is None:
+            return None
+        capacity += pool.nodes * offered
+    return capacity
+
+
+def _crowded_out(leader: Member, workers: Member) -> str | None:
+    """A launcher or master with its workers, the usual mixed gang, is decided by trying the one pod in each pool."""
     pools, requests = _open_to(workers), workers.demand.requests
-    room = _room(pools, requests)
-    if leader.demand.pods.size > 1 or room is None:
+    room = room_in(pools, requests)
+    if leader.size > 1 or room is None:
         return None
 
     def displaced(pool: NodePool) -> int:
@@ -84,30 +116,30 @@ def _beside(leader: Member, workers: Member) -> str | None:
             return 0
         taken = leader.demand.requests | {"pods": ONE}
         left = {name: amount - taken.get(name, 0) for name, amount in pool.allocatable.items()}
-        whole, rest = (_room([pool._replace(nodes=1, allocatable=each)], requests) for each in (pool.allocatable, left))
-        return (whole or 0) - (rest or 0)
+        node = pool._replace(nodes=1)
+        return (room_in([node], requests) or 0) - (room_in([node._replace(allocatable=left)], requests) or 0)
 
     room -= min(map(displaced, _open_to(leader)))
-    pods, where = workers.demand.pods, _have(pools)
-    return (
-        f"{pods.size} pods of `{pods.name}` beside `{leader.demand.pods.name}`; {where} room for {room}"
-        if pods.size > room
-        else None
-    )
+    if workers.size <= room:
+        return None
+    pods = f"{workers.size} pods of `{workers.demand.pods.name}` beside `{leader.demand.pods.name}`"
+    return f"{pods}; {_have(pools)} room for {room}"
 
 
-def _room(pools: Sequence[NodePool], requests: Amounts) -> int | None:
+def room_in(pools: Sequence[NodePool], requests: Amounts) -> int | None:
     """How many such pods the pools hold. None if one of them declares nothing that runs out."""
-    fitting = [pods_per_node(pool, requests) for pool in pools]
-    return (
-        None
-        if None in fitting
-        else sum(pool.nodes * each[0] for pool, each in zip(pools, fitting, strict=True) if each)
-    )
+    room = 0
+    for pool in pools:
+        capacity = node_capacity(pool, requests)
+        if capacity is None:
+            return None
+        room += pool.nodes * capacity.pods
+    return room
 
 
 def _open_to(*members: Member) -> list[NodePool]:
-    return list({pool.name: pool for each in members for pools in each.choices for pool in pools}.values())
+    by_name = {pool.name: pool for member in members for pools in member.choices for pool in pools}
+    return list(by_name.values())
 
 
 def _have(pools: Sequence[NodePool]) -> str:
@@ -116,4 +148,4 @@ def _have(pools: Sequence[NodePool]) -> str:
 
 def spell_pools(pools: Sequence[NodePool]) -> str:
     names = dict.fromkeys(pool.name for pool in pools)
-    return f"pool{'s' * (len(names) > 1)} {quoted(names)}"
+    return f"{'pool' if len(names) == 1 else 'pools'} {quoted(names)}"

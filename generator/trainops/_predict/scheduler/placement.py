@@ -4,157 +4,136 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from trainops._documents.paths import Path, map_at
+from trainops._documents.paths import list_at
 from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
-from trainops._k8s.amounts import is_gpu, number, say, scarcest_first
+from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.kinds import KUEUE
-from trainops._k8s.scheduling import AFFINITY, spell_taint, spell_toleration
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
+from trainops._predict.kueue.additions import Choices, flavor_choices
 from trainops._predict.kueue.local_queues import local_queue_of, runs_kueue
+from trainops._predict.kueue.topology import has_topology
 from trainops._predict.model.cluster_view import ClusterView
-from trainops._predict.model.edit_paths import amount_path, crowded, gang_path, stuck, taint_path
+from trainops._predict.model.edit_paths import crowded, gang_path, stuck, taint_path
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Additions, Workload
-from trainops._predict.scheduler import nodes as steps
-from trainops._predict.scheduler.nodes import Nodes, Verdict, offer
-from trainops._predict.scheduler.packing import Member, shortfall, spell_pools
-from trainops._text import did_you_mean, quoted
+from trainops._predict.scheduler.no_place import why_no_place
+from trainops._predict.scheduler.nodes import Fit, Nodes, Step
+from trainops._predict.scheduler.packing import Member, shortfall
+from trainops._predict.scheduler.topology_domains import Candidate, topology_faults
+from trainops._text import quoted
 
 _ANY_TAINT = Additions(tolerations=({"operator": "Exists"},))
 
 
-class Placement(NamedTuple):
-    pods: tuple[Fault | NotChecked, ...]
-    gangs: tuple[Fault, ...]
+class Placement:
+    """Each list goes to the rule that reports it."""
 
+    def __init__(self, view: ClusterView, workload: Workload) -> None:
+        self.pods: list[Fault | NotChecked] = []
+        self.gangs: list[Fault] = []
+        self.topology: list[Fault] = []
+        self._view = view
+        self._workload = workload
+        self._nodes = Nodes(view.cluster.node_pools, view.cluster.extended_resource_toleration)
+        self._by_topology: list[list[Candidate]] = []  # for each pod set that Kueue itself places
 
-def place(view: ClusterView, workload: Workload) -> Placement:
-    nodes = Nodes(view.cluster.node_pools, view.cluster.extended_resource_toleration)
-    pods: list[Fault | NotChecked] = []
-    gangs: list[Fault] = []
-    for phase in demands(view, workload):
-        members = []
-        for demand in phase:
-            if workload.hypothetical and not (demand.requests or demand.spec.keys() & {"nodeSelector", "affinity"}):
-                continue  # a blank for jobs to fill in
-            if demand.spec.get("nodeName"):
-                pods.append(NotChecked("node fit of pods with a nodeName", "node pools do not name their nodes"))
+        for phase in demands(view, workload):
+            members = [member for demand in phase if (member := self._place(demand))]
+            if needs_all_pods(workload) and (fault := self._too_many(members)):
+                self.gangs.append(fault)
+        has_room = not self.gangs and not any(isinstance(result, Fault) for result in self.pods)
+        if self._by_topology and has_room:
+            self.topology += topology_faults(view, workload, self._nodes, self._by_topology)
+        self.pods += [NotChecked(what, "the node pools do not declare it") for what in sorted(self._nodes.assumed)]
+
+    def _place(self, demand: Demand) -> Member | None:
+        is_blank = not demand.requests and demand.spec.keys().isdisjoint(("nodeSelector", "affinity"))
+        if self._workload.hypothetical and is_blank:
+            return None  # jobs fill it in
+        if demand.spec.get("nodeName"):
+            self.pods.append(NotChecked("node fit of pods with a nodeName", "node pools do not name their nodes"))
+            return None
+        if demand.spec.get("resourceClaims"):
+            self.pods.append(NotChecked("devices from resource claims", "node pools do not describe them"))
+        choices = self._choices(demand)
+        fits = [self._nodes.fits(demand, additions) for additions in choices.every]
+        member = _member(demand, fits)
+        if not any(member.choices):
+            if fits:
+                self.pods.append(self._no_place(demand, [fit for by_pool in fits for fit in by_pool]))
+            return None
+        if all(any(map(has_topology, additions.flavors)) for additions in choices.every):
+            self._by_topology.append(list(map(Candidate, [demand] * len(fits), choices.every, member.choices)))
+        elif len(choices.every) > 1:
+            self._check_first_choice(member, choices.first)
+        return member
+
+    def _choices(self, demand: Demand) -> Choices:
+        """What Kueue may add to the pod."""
+        view = self._view
+        if local_queue_of(view, self._workload):
+            return flavor_choices(view, self._workload, demand.pods) or Choices([_ANY_TAINT], [])
+        if self._workload.hypothetical and runs_kueue(view):
+            return Choices([view.remember(_with_any_flavor, lambda: _with_any_flavor(view))], [])
+        return Choices([Additions()], [])
+
+    def _no_place(self, demand: Demand, fits: Sequence[Fit]) -> Fault:
+        reason = why_no_place(self._workload, self._nodes, demand, fits)
+        fault = stuck(self._workload, reason.message, reason.help, demand.pods, reason.path)
+        if reason.subject:
+            return fault._replace(subject=reason.subject, on_key=True)
+        return fault
+
+    def _check_first_choice(self, member: Member, first: Sequence[Additions]) -> None:
+        """Kueue takes the first flavor with quota, and looks at its nodes only if it has a topology."""
+        demand, is_gang = member.demand, needs_all_pods(self._workload)
+        if is_gang and shortfall([member]):
+            return  # no flavor would do, which is an error of its own
+        for additions in first:
+            if any(map(has_topology, additions.flavors)):
                 continue
-            if demand.spec.get("resourceClaims"):
-                pods.append(NotChecked("devices from resource claims", "node pools do not describe them"))
-            verdicts = [nodes.judge(demand, each) for each in _additions(view, workload, demand)]
-            choices = [[verdict.pool for verdict in each if verdict.step == steps.FITS] for each in verdicts]
-            if any(choices):
-                members.append(Member(demand, choices))
-            elif verdicts:
-                message, help, path = _no_place(
-                    workload, nodes, demand, [verdict for each in verdicts for verdict in each]
-                )
-                pods.append(stuck(workload, message, help, demand.pods, path))
-        if needs_all_pods(workload) and (fault := _too_many(view, workload, members)):
-            gangs.append(fault)
-    pods += (NotChecked(what, "the node pools do not declare it") for what in sorted(nodes.assumed))
-    return Placement(tuple(pods), tuple(gangs))
+            fits = self._nodes.fits(demand, additions)
+            on_first = _member(demand, [fits])
+            if not any(on_first.choices):
+                why = why_no_place(self._workload, self._nodes, demand, fits).message
+            elif is_gang and (short := shortfall([on_first])):
+                why = f"the job needs {short.message}"
+            else:
+                continue
+            flavors = quoted(additions.labelled_flavors or [flavor.name for flavor in additions.flavors])
+            message = f"while the queue is idle, Kueue admits the job on flavor {flavors}, where it cannot run: {why}"
+            help = "select the nodes by a label that the other flavor's `nodeLabels` have, or list that flavor first"
+            path = taint_path(self._workload, demand.pods)
+            self.pods.append(Fault(message, help, demand.pods.holder, path, severity="warning"))
+            return
+
+    def _too_many(self, members: Sequence[Member]) -> Fault | None:
+        workload = self._workload
+        if sum(member.size for member in members) < 2:
+            return None
+        if short := shortfall(members):
+            pods, requests = short.largest.pods, short.largest.requests
+            path = gang_path(workload, pods, next(iter(scarcest_first(requests)), "pods"))
+            help = "run fewer or smaller pods, or raise the pool's `nodes` in the cluster's file once it can grow"
+            return stuck(workload, f"needs {short.message}", help, pods, path)
+        if workload.copies == 1 or local_queue_of(self._view, workload):
+            return None
+        if short := shortfall(members, workload.copies):
+            most = bisect(range(1, workload.copies), False, key=lambda copies: bool(shortfall(members, copies)))
+            return crowded(workload, short.message, most)
+        return None
 
 
-def _additions(view: ClusterView, workload: Workload, demand: Demand) -> list[Additions]:
-    """What Kueue may add to the pod. Empty if no flavor takes it, which the queue's rules report."""
-    if local_queue_of(view, workload):
-        from trainops._predict.kueue.admit import flavor_choices
-
-        choices = flavor_choices(view, workload, demand.pods)
-        return [_ANY_TAINT] if choices is None else choices
-    if workload.hypothetical and runs_kueue(view):
-        return view.remember(_with_any_flavor, lambda: _with_any_flavor(view))
-    return [Additions()]
+def _member(demand: Demand, fits: Sequence[Sequence[Fit]]) -> Member:
+    return Member(demand, [[fit.pool for fit in by_pool if fit.step is Step.FITS] for by_pool in fits])
 
 
-def _with_any_flavor(view: ClusterView) -> list[Additions]:
+def _with_any_flavor(view: ClusterView) -> Additions:
     """A job on a runtime may go to any queue, so every flavor's tolerations count."""
     if not all_in_view(view, KUEUE, "ResourceFlavor"):
-        return [_ANY_TAINT]
+        return _ANY_TAINT
     flavors = view.all(KUEUE, "ResourceFlavor")
-    return [Additions(tolerations=tuple(each for flavor in flavors for each in flavor.spec.get("tolerations") or ()))]
-
-
-def _no_place(workload: Workload, nodes: Nodes, demand: Demand, verdicts: Sequence[Verdict]) -> tuple[str, str, Path]:
-    step = max(verdict.step for verdict in verdicts)
-    furthest = [verdict for verdict in verdicts if verdict.step == step]
-    pods, spec, first = demand.pods, (*demand.pods.path, "spec"), furthest[0]
-    who, pools = f"pods of `{pods.name}`", spell_pools([verdict.pool for verdict in furthest])
-    if step == steps.SELECTOR:
-        return _unselected(nodes, demand, furthest)
-    if step == steps.REQUIRED_AFFINITY:
-        message = f"the required node affinity of {who} rules out {pools}"
-        return message, "change its terms, or correct the pools' `labels` in the cluster's file", (*spec, *AFFINITY)
-    if step == steps.FLAVOR:
-        label = f"{first.detail}: {dict(first.additions.labels)[first.detail]}"
-        message = (
-            f"flavor {quoted(first.additions.flavors)} sends {who} to nodes with `{label}`, which rules out {pools}"
-        )
-        help = "select a pool that the queue's flavors cover, or correct the flavor's `nodeLabels`"
-        return message, help, (*spec, "nodeSelector")
-    if step == steps.SIZE:
-        return _too_large(demand, furthest)
-    if first.taint:
-        message = f"{who} fit only {pools}, and do not tolerate the taint `{spell_taint(first.taint)}`"
-        help = f"add the toleration {spell_toleration(first.taint)}"
-        if first.additions.flavors:
-            help += f" to the pods or to ResourceFlavor {quoted(first.additions.flavors[:1])}"
-        if demand.requests.get(first.taint["key"]):
-            help += ", or set `extendedResourceToleration` in the cluster's file if the cluster adds it"
-        return message, help, taint_path(workload, pods)
-    message = f"{who} fit only {pools}, where `nodes` is 0"
-    return message, "select another pool, or let that one scale up", taint_path(workload, pods)
-
-
-def _unselected(nodes: Nodes, demand: Demand, verdicts: Sequence[Verdict]) -> tuple[str, str, Path]:
-    selector = map_at(demand.spec, "nodeSelector")
-    failing = list(dict.fromkeys(verdict.detail for verdict in verdicts))
-    nowhere = [key for key in failing if all(pool.labels.get(key) != selector[key] for pool in nodes.pools)]
-    key = (nowhere or failing)[-1]
-    path = (*demand.pods.path, "spec", "nodeSelector", key)
-    if not nowhere:
-        message = f"no node pool has all of the labels {quoted(f'{key}: {value}' for key, value in selector.items())}"
-        return message, "selectors from the runtime and from patches add up: drop or change one", path
-    if values := sorted({pool.labels[key] for pool in nodes.pools if key in pool.labels}):
-        help = did_you_mean(f"{selector[key]}", values, f"the pools have {quoted(values)}")
-    else:
-        help = did_you_mean(key, nodes.declared, "if nodes do have it, add it to their pool in the cluster's file")
-    return f"no node pool has the label `{key}: {selector[key]}`", help, path
-
-
-def _too_large(demand: Demand, verdicts: Sequence[Verdict]) -> tuple[str, str, Path]:
-    def closeness(verdict: Verdict) -> tuple[bool, float]:
-        return not is_gpu(verdict.detail), (offer(verdict.pool, verdict.detail) or 0) / demand.requests[verdict.detail]
-
-    best = max(verdicts, key=closeness)
-    resource, has = best.detail, offer(best.pool, best.detail) or 0
-    needs = f"a pod of `{demand.pods.name}` needs {say(resource, demand.requests[resource])}"
-    path = amount_path(demand.pods, resource)
-    if has:
-        message = f"{needs}; a node of pool `{best.pool.name}` has {number(resource, has)}"
-        return message, f"ask for at most {number(resource, has)} in each pod, and run more pods if need be", path
-    offered = {name for verdict in verdicts for name in verdict.pool.allocatable}
-    help = did_you_mean(
-        resource, offered - {resource}, "select a pool that has it, or add it to the pool's `allocatable`"
-    )
-    return f"{needs}; there is none in {spell_pools([verdict.pool for verdict in verdicts])}", help, path
-
-
-def _too_many(view: ClusterView, workload: Workload, members: Sequence[Member]) -> Fault | None:
-    if sum(member.demand.pods.size for member in members) < 2:
-        return None
-    if lack := shortfall(members, 1):
-        group, message = lack
-        pods, _, requests = max((member.demand for member in group), key=lambda each: each.pods.size)
-        path = gang_path(workload, pods, next(iter(scarcest_first(requests)), "pods"))
-        help = "run fewer or smaller pods, or raise the pool's `nodes` in the cluster's file once it can grow"
-        return stuck(workload, f"needs {message}", help, pods, path)
-    if workload.copies > 1 and not local_queue_of(view, workload) and (lack := shortfall(members, workload.copies)):
-        most = bisect(range(1, workload.copies), False, key=lambda copies: bool(shortfall(members, copies)))
-        return crowded(workload, lack[1], most)
-    return None
+    tolerations = [toleration for flavor in flavors for toleration in list_at(flavor.spec, "tolerations")]
+    return Additions(tolerations=tuple(tolerations))

@@ -7,8 +7,11 @@ from itertools import chain
 from trainops._documents.paths import map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
+from trainops._predict.apiserver.limit_ranger import breaches
+from trainops._predict.apiserver.pod_demand import demands, in_namespace
 from trainops._predict.kueue.local_queues import local_queue_of, runs_here
 from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.edit_paths import refused
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
@@ -46,14 +49,18 @@ def unset_quota_resource(view: ClusterView, workload: Workload) -> Results:
 def outside_limit_range(view: ClusterView, workload: Workload) -> Results:
     """A container or pod is outside its namespace's LimitRange."""
     ranges = _in_force(view, workload, "LimitRange")
-    if ranges:
-        from trainops._predict.apiserver.limit_ranger import breaches
-        from trainops._predict.apiserver.pod_demand import demands
-        from trainops._predict.model.edit_paths import refused
+    if not ranges:
+        return
+    faults = [
+        refused(workload, message, help, demand.pods, path)
+        for demand in chain.from_iterable(demands(view, workload))
+        for message, help, path in breaches(demand.pods, demand.spec, ranges)
+    ]
+    yield from faults
+    if not faults and local_queue_of(view, workload):
+        from trainops._predict.kueue.limit_ranges import requests_above_limits
 
-        for demand in chain.from_iterable(demands(view, workload)):
-            for message, help, path in breaches(demand.pods, demand.spec, ranges):
-                yield refused(workload, message, help, demand.pods, path)
+        yield from requests_above_limits(view, workload)
 
 
 @rule("overlay")
@@ -102,6 +109,4 @@ def _in_force(view: ClusterView, workload: Workload, kind: str) -> list[Resource
     namespace = workload.namespace
     if not (namespace and view.inventory.identities("", kind, namespace) and runs_here(view, workload)):
         return []
-    from trainops._predict.apiserver.pod_demand import in_namespace
-
     return in_namespace(view, kind, namespace)

@@ -9,7 +9,9 @@ from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 
 _NO_POOLS = NotChecked("fit on nodes", "the cluster's file has no `nodePools`")
-_NO_CLUSTER = NotChecked("fit on nodes, quotas and queues", "loose files have no cluster; `--cluster NAME` lends one")
+_NO_CLUSTER = NotChecked(
+    "fit on nodes, quotas and queues", "standalone files have no cluster; name one with `--cluster`"
+)
 
 
 @rule("workload")
@@ -22,17 +24,15 @@ def unschedulable_pod(view: ClusterView, workload: Workload) -> Results:
         if workload.pod_sets:
             yield NotChecked("fit and references of MultiKueue jobs", "their pods run on another cluster")
     elif workload.job.kind != "DaemonSet":  # which asks for no node in particular
-        from trainops._predict.apiserver.pod_demand import once
-        from trainops._predict.scheduler.placement import place
+        from trainops._predict.scheduler.placement import Placement
 
-        yield from once(view, workload, place).pods
+        yield from view.once(Placement, workload).pods
 
 
 @rule("workload")
 def gang_too_large(view: ClusterView, workload: Workload) -> Results:
     """The node pools cannot hold all of a job's pods at once."""
     if view.cluster.node_pools and runs_here(view, workload):
-        from trainops._predict.apiserver.pod_demand import once
-        from trainops._predict.scheduler.placement import place
+        from trainops._predict.scheduler.placement import Placement
 
-        yield from once(view, workload, place).gangs
+        yield from view.once(Placement, workload).gangs

@@ -6,7 +6,15 @@ from trainops._documents.paths import dig
 from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import KUEUE
-from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, is_queueable, local_queue_of, queue_of, runs_kueue
+from trainops._predict.kueue.local_queues import (
+    QUEUE_LABEL,
+    is_job,
+    is_queueable,
+    local_queue_of,
+    queue_of,
+    runs_here,
+    runs_kueue,
+)
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -21,6 +29,9 @@ _ADMISSION_RULES = (
     "unavailable-topology",
     "exceeds-queue-quota",
     "needs-borrowing",
+    "gated-job",
+    "too-many-pod-sets",
+    "unqueueable-claim",
 )
 
 
@@ -33,10 +44,13 @@ def kueue_admission(view: ClusterView, workload: Workload) -> Results:
     elif not local_queue_of(view, workload):
         yield from _unqueued_job(view, workload)
     elif not workload.hypothetical:
-        from trainops._predict.apiserver.pod_demand import once
         from trainops._predict.kueue.admit import admit
 
-        yield from once(view, workload, admit).problems
+        yield from view.once(admit, workload).problems
+        if view.cluster.node_pools and runs_here(view, workload):
+            from trainops._predict.scheduler.placement import Placement
+
+            yield from view.once(Placement, workload).topology
 
 
 def _unqueued_job(view: ClusterView, workload: Workload) -> Results:
@@ -55,11 +69,9 @@ def unusable_queue(view: ClusterView) -> Results:
     from trainops._predict.kueue.queues import route, routes
 
     for queue in view.resources:
-        if (
-            queue.group_kind == (KUEUE, "LocalQueue")
-            and queue.identity not in routes(view)
-            and view.find(queue.identity)
-        ):
-            for problem in route(view, queue).problems:
-                if isinstance(problem, Fault) and problem.rule != "held-queue":
-                    yield problem._replace(outcome=None)
+        is_unused = queue.group_kind == (KUEUE, "LocalQueue") and queue.identity not in routes(view)
+        if not is_unused or not view.find(queue.identity):
+            continue
+        for problem in route(view, queue).problems:
+            if isinstance(problem, Fault) and problem.rule != "held-queue":
+                yield problem._replace(outcome=None)

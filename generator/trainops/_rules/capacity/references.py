@@ -8,7 +8,6 @@ from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked, Severity
 from trainops._k8s.kinds import JOBSET, KUEUE, POD, TRAIN_JOB
-from trainops._predict.apiserver.pod_demand import once
 from trainops._predict.kueue.local_queues import label_path, local_queue_of, runs_here
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.references import Reference, references
@@ -38,7 +37,7 @@ class _Need(NamedTuple):
 def missing_reference(view: ClusterView, workload: Workload) -> Results:
     """A pod needs an object that will not be on its cluster."""
     seen = set()
-    for need in once(view, workload, _needs):
+    for need in view.once(_needs, workload):
         wanted = need.wanted
         if wanted in seen or (wanted.kind, wanted.name) in _BUILT_IN or _is_made_for(workload, wanted):
             continue
@@ -64,7 +63,7 @@ def _absence(view: ClusterView, workload: Workload, need: _Need) -> Fault:
 def missing_key(view: ClusterView, workload: Workload) -> Results:
     """A pod reads a key that its ConfigMap or Secret does not have."""
     severity: Severity = "error" if workload.is_submitted else "warning"
-    for holder, reference, wanted in once(view, workload, _needs):
+    for holder, reference, wanted in view.once(_needs, workload):
         if not reference.keys:
             continue
         known_keys = _keys_of(view.find(wanted))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from trainops._documents.paths import Json, list_at
 from trainops._documents.resources import Fault, Identity
+from trainops._k8s.requests import is_extended, pod_requests
 from trainops._predict.kueue.local_queues import cluster_queue_of, kueue_object, local_queue_of
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._predict.trainer.patches import JobPatch
+from trainops._project.model import NodePool
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import TRAINJOB, patches_of, runtime_pod
 from trainops._text import comma_quoted
@@ -17,14 +19,48 @@ from trainops._text import comma_quoted
 
 @rule("workload", kinds=TRAINJOB)
 def dropped_toleration(view: ClusterView, workload: Workload) -> Results:
-    """A patch's `tolerations` take the place of those that the runtime, or an earlier patch, gave."""
+    """A patch's or a flavor's `tolerations` take the place of those that the runtime, or an earlier patch, gave."""
     patches = [patch for patch in patches_of(view, workload.job) if patch.pod.get("tolerations")]
-    if not patches:
-        return
     for pods in workload.pod_sets:
         own_patches = [patch for patch in patches if patch.name == pods.name]
         if own_patches:
             yield from _dropped_tolerations(view, workload, pods, own_patches)
+        if pods.spec.get("tolerations") and local_queue_of(view, workload):
+            yield from _replaced_by_flavors(view, workload, pods)
+
+
+def _replaced_by_flavors(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
+    from trainops._predict.kueue.additions import flavor_choices, replaces_tolerations
+
+    choices = flavor_choices(view, workload, pods)
+    if choices is None or not replaces_tolerations(view, workload):
+        return
+    for additions in choices.every:
+        if not additions.tolerations or (additions.replaces_tolerations and view.cluster.node_pools):
+            continue  # for a Job that is made later anyway, the pools say whether its pods have a place
+        flavor = next(flavor for flavor in additions.flavors if flavor.spec.get("tolerations"))
+        pools = [pool for pool in view.cluster.node_pools if _may_have(pool, additions.labels)]
+        kept = [*additions.tolerations, *_from_runtime_class(view, pods), *_for_devices(view, pods)]
+        for toleration in list_at(pods.spec, "tolerations"):
+            if any(_covers(other, toleration) for other in kept) or not _is_needed(pools, toleration):
+                continue
+            message = f"these tolerations replace the pods' own: a restarted Job does not tolerate {_taint(toleration)}"
+            help = "repeat that toleration here, or use a Kueue later than 0.19.2"
+            yield Fault(message, help, flavor, ("spec", "tolerations"), on_key=True)
+
+
+def _may_have(pool: NodePool, labels: Mapping[str, str]) -> bool:
+    return all(pool.labels.get(key, value) == value for key, value in labels.items())
+
+
+def _for_devices(view: ClusterView, pods: PodSet) -> list[Json]:
+    if not view.cluster.extended_resource_toleration:
+        return []
+    return [{"key": name, "operator": "Exists"} for name in pod_requests(pods.spec) if is_extended(name)]
+
+
+def _taint(toleration: Json) -> str:
+    return f"`{toleration['key']}`" if toleration.get("key") else "every taint"
 
 
 def _dropped_tolerations(view: ClusterView, workload: Workload, pods: PodSet, patches: list[JobPatch]) -> Results:
@@ -34,11 +70,10 @@ def _dropped_tolerations(view: ClusterView, workload: Workload, pods: PodSet, pa
         replaced += list_at(patch.pod, "tolerations")
     kept = [*list_at(pods.spec, "tolerations"), *_from_runtime_class(view, pods), *_from_flavors(view, workload)]
     for toleration in replaced:
-        if any(_covers(other, toleration) for other in kept) or not _is_needed(view, toleration):
+        if any(_covers(other, toleration) for other in kept) or not _is_needed(view.cluster.node_pools, toleration):
             continue
         kept.append(toleration)  # so that a repeated one is reported once
-        taint = f"`{toleration['key']}`" if toleration.get("key") else "every taint"
-        message = f"these tolerations replace the earlier list, so the pods no longer tolerate {taint}"
+        message = f"these tolerations replace the earlier list, so the pods no longer tolerate {_taint(toleration)}"
         path = (*last_patch.pod_path, "tolerations")
         yield Fault(message, "repeat that toleration here", workload.job, path, on_key=True)
 
@@ -54,9 +89,8 @@ def _covers(wider: Json, other: Json) -> bool:
     return same_key and same_value and other.get("operator") != "Exists"
 
 
-def _is_needed(view: ClusterView, toleration: Json) -> bool:
+def _is_needed(pools: Sequence[NodePool], toleration: Json) -> bool:
     """Whether some node may have the taint."""
-    pools = view.cluster.node_pools
     is_transient = f"{toleration.get('key')}".startswith("node.kubernetes.io/")  # no pool lists those
     if not pools or is_transient:
         return True
@@ -68,7 +102,7 @@ def _from_runtime_class(view: ClusterView, pods: PodSet) -> list[Json]:
     runtime_class = view.find(Identity("node.k8s.io", "RuntimeClass", "", name))
     if runtime_class is None:
         return []
-    return list_at(runtime_class.spec, "scheduling", "tolerations")
+    return list_at(runtime_class.body, "scheduling", "tolerations")
 
 
 def _from_flavors(view: ClusterView, workload: Workload) -> Iterator[Json]:

@@ -29,6 +29,8 @@ RULES: dict[str, Callable[[Any], Iterator[Breach]]] = {
 }
 # These get the new value and the old one.
 TRANSITION_RULES: dict[str, Callable[[Any, Any], Iterator[Breach]]] = {
+    "kueue.keeps_levels_unless_by_host": kueue.keeps_levels_unless_by_host,
+    "kueue.keeps_taints_of_topology": kueue.keeps_taints_of_topology,
     "kueue.keeps_nodes_of_topology": kueue.keeps_nodes_of_topology,
     "kueue.keeps_topology": kueue.keeps_topology,
 }

@@ -116,6 +116,16 @@ def keeps_nodes_of_topology(new: Json, old: Json) -> Iterator[Breach]:
     return _frozen_by_topology(new, old, "nodeLabels", "tolerations")
 
 
+def keeps_taints_of_topology(new: Json, old: Json) -> Iterator[Breach]:
+    return _frozen_by_topology(new, old, "nodeTaints")
+
+
+def keeps_levels_unless_by_host(new: list[Json], old: list[Json]) -> Iterator[Breach]:
+    if new != old and not new[-1]["nodeLabel"] == old[-1]["nodeLabel"] == _HOSTNAME:
+        message = f"`levels` can change only if the last is `{_HOSTNAME}`, before and after"
+        yield Breach("immutable-field", message, "undo the edit, or give the Topology a new name")
+
+
 def _frozen_by_topology(new: Json, old: Json, *fields: str) -> Iterator[Breach]:
     for field in fields:
         if "topologyName" in old and new.get(field) != old.get(field):
