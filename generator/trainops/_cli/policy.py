@@ -129,7 +129,7 @@ def _made_of(case: Case, policies: AdmissionPolicies, schemas: Schemas) -> list[
     resources = (case.subject, *case.given.values())
     _raise_errors([fault for resource in resources for fault in check_object(schemas, resource)], case)
     cluster = TargetCluster(schemas.kubernetes, schemas.trainer, schemas, case.given.get)
-    faults, workload = predict(case.subject, cluster)
+    faults, workload, _ = predict(case.subject, cluster)
     if workload is None or not workload.objects:
         _raise_errors(faults, case)
         position = case.subject.position(("spec", "runtimeRef")) or case.position

@@ -10,12 +10,26 @@ from trainops._compose.builtin_kinds import CONTAINER_LISTS, GROUPS, POD_REFEREN
 from trainops._compose.field_specs import Field, Reference, Steps, split
 from trainops._compose.objects import Entry, text_of
 from trainops._documents.paths import Json, Path, map_at
+from trainops._k8s.kinds import (
+    BUILT_IN_WORKLOADS,
+    EXPERIMENT,
+    JOB,
+    JOBSET,
+    JOBSET_TEMPLATES,
+    KUBEFLOW,
+    KUEUE,
+    PIPELINES,
+    RUNTIMES,
+    WORKLOAD_KINDS,
+    GroupKind,
+    kind_names,
+)
+from trainops._k8s.kinds import TRAIN_JOB as TRAIN_JOB
+from trainops._k8s.kinds import TRAINER as TRAINER
 from trainops._schema.catalog import Schemas
 from trainops._schema.nodes import Node
 
-TRAINER, KUEUE, PIPELINES = "trainer.kubeflow.org", "kueue.x-k8s.io", "pipelines.kubeflow.org"
-TRAIN_JOB = (TRAINER, "TrainJob")
-RUNTIME_KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
+RUNTIME_KINDS = kind_names(RUNTIMES)
 
 
 class Anatomy(NamedTuple):
@@ -40,22 +54,11 @@ class Part(NamedTuple):
     anatomy: Anatomy
 
 
-_JOBS = "spec/replicatedJobs[]/template/spec/template"
 _INITIALIZERS = ("spec/initializer/dataset", "spec/initializer/model")
 _FLAVORS = ("spec/resourceGroups/flavors/name", "ResourceFlavor")
 _EXECUTORS = "spec/platformSpec/platforms/kubernetes/deploymentSpec/executors/*"
-_RUNTIME = Anatomy(
-    templates=(f"spec/template/{_JOBS}",),
-    names=(("spec/podGroupPolicy/volcano/priorityClassName", "PriorityClass"),),
-)
-_V1_JOBS = {
-    "PyTorchJob": "pytorch",
-    "TFJob": "tf",
-    "MPIJob": "mpi",
-    "XGBoostJob": "xgb",
-    "JAXJob": "jax",
-    "PaddleJob": "paddle",
-}
+_RUNTIME = Anatomy(names=(("spec/podGroupPolicy/volcano/priorityClassName", "PriorityClass"),))
+_TRAINING_OPERATOR_JOB = Anatomy(names=(("spec/runPolicy/schedulingPolicy/priorityClass", "PriorityClass"),))
 
 
 def _in_executors(holder: str, key: str, parameter: str, kind: str) -> tuple[tuple[str, str], ...]:
@@ -63,10 +66,12 @@ def _in_executors(holder: str, key: str, parameter: str, kind: str) -> tuple[tup
     return (f"{_EXECUTORS}/{holder}/{key}", kind), (f"{_EXECUTORS}/{holder}/{parameter}/runtimeValue/constant", kind)
 
 
-KINDS: dict[tuple[str, str], Anatomy] = {
+# What a kind has besides its pod templates, which are in `WORKLOAD_KINDS`.
+_BESIDES_TEMPLATES: dict[GroupKind, Anatomy] = {
+    **{kind: _TRAINING_OPERATOR_JOB for kind in WORKLOAD_KINDS if kind[0] == KUBEFLOW},
     TRAIN_JOB: Anatomy(
         pod_patches=(
-            f"spec/runtimePatches/trainingRuntimeSpec/template/{_JOBS}/spec",
+            f"spec/runtimePatches/trainingRuntimeSpec/template/{JOBSET_TEMPLATES}/spec",
             "spec/podTemplateOverrides/spec",
             "spec/podSpecOverrides",
         ),
@@ -79,17 +84,8 @@ KINDS: dict[tuple[str, str], Anatomy] = {
     ),
     **{(TRAINER, kind): _RUNTIME for kind in RUNTIME_KINDS},
     (TRAINER, "OptimizationJob"): Anatomy(embeds="spec/trainJobTemplate", embedded_kind=TRAIN_JOB),
-    ("jobset.x-k8s.io", "JobSet"): Anatomy(
-        templates=(_JOBS,), names=(("spec/volumeClaimPolicies/templates/spec/storageClassName", "StorageClass"),)
-    ),
-    **{
-        ("kubeflow.org", kind): Anatomy(
-            templates=(f"spec/{framework}ReplicaSpecs/*/template",),
-            names=(("spec/runPolicy/schedulingPolicy/priorityClass", "PriorityClass"),),
-        )
-        for kind, framework in _V1_JOBS.items()
-    },
-    ("kubeflow.org", "Experiment"): Anatomy(
+    JOBSET: Anatomy(names=(("spec/volumeClaimPolicies/templates/spec/storageClassName", "StorageClass"),)),
+    EXPERIMENT: Anatomy(
         containers=("spec/metricsCollectorSpec/collector/customCollector",),
         images=("spec/metricsCollectorSpec/collector/customCollector/image",),
         names=(("spec/trialTemplate/configMap/configMapName", "ConfigMap"),),
@@ -121,7 +117,19 @@ KINDS: dict[tuple[str, str], Anatomy] = {
         ),
     ),
 }
-_EMBEDDED_ONLY = {("batch", "Job"): Anatomy(templates=("spec/template",))}
+
+
+def _anatomy(kind: GroupKind) -> Anatomy | None:
+    """None for a built-in or unknown kind."""
+    row = WORKLOAD_KINDS.get(kind)
+    if row is None:
+        return _BESIDES_TEMPLATES.get(kind)
+    if kind in BUILT_IN_WORKLOADS:
+        return None
+    return _BESIDES_TEMPLATES.get(kind, Anatomy())._replace(templates=row.pod_templates)
+
+
+_EMBEDDED_ONLY = {JOB: Anatomy(templates=WORKLOAD_KINDS[JOB].pod_templates)}
 
 _QUEUE_LABELS = (
     ("metadata/labels/kueue.x-k8s.io\\/queue-name", "LocalQueue"),
@@ -156,14 +164,14 @@ def parts_of(entry: Entry, schemas: Schemas) -> list[Part]:
     """None for a built-in or unknown kind."""
     id = entry.id
     kind = (id.group, id.kind)
-    anatomy = KINDS.get(kind)
+    anatomy = _anatomy(kind)
     if anatomy is None:
         schema = schemas.kind(f"{id.group}/{id.version}", id.kind) if kind in schemas.supplied else None
         return [Part((), kind, _from_schema(schema.root))] if schema else []
     parts = [Part((), kind, anatomy)]
     if anatomy.embeds and (inner := map_at(entry.body, *split(anatomy.embeds))):
         inner_kind = anatomy.embedded_kind or _kind_of(inner)
-        if inner_anatomy := KINDS.get(inner_kind) or _EMBEDDED_ONLY.get(inner_kind):
+        if inner_anatomy := _anatomy(inner_kind) or _EMBEDDED_ONLY.get(inner_kind):
             parts.append(Part(split(anatomy.embeds), inner_kind, inner_anatomy))
     return parts
 

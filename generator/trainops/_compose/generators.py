@@ -10,7 +10,7 @@ from trainops._compose.budget import CHARACTERS_PER_VALUE, size_of
 from trainops._compose.build import Build
 from trainops._compose.log import bad_setting, finding
 from trainops._compose.objects import Entry, text_of
-from trainops._documents.origins import Origin, assign, derive, with_origin
+from trainops._documents.origins import Origin, Traced, assign, derive, with_origin
 from trainops._documents.paths import Json, map_at, without
 from trainops._findings import Position
 from trainops._text import did_you_mean
@@ -37,7 +37,10 @@ def generate(build: Build, kind: str, settings: Json, shared_options: Json, sour
         build.grow(1 + (len(key) + len(content)) // CHARACTERS_PER_VALUE)
         text = None if kind == "Secret" else _as_text(content)
         holder = "binaryData" if text is None and kind == "ConfigMap" else "data"
-        body.setdefault(holder, {})[key] = derive(_base64(content) if text is None else text, origin)
+        value = derive(_base64(content) if text is None else text, origin)
+        if text is not None and isinstance(origin, Traced) and origin.origin.content:
+            value = with_origin(text, origin.origin)  # YAML in a file keeps its lines
+        body.setdefault(holder, {})[key] = value
     if options.get("immutable") or shared_options.get("immutable"):
         body[derive("immutable", name)] = True
     hashed = not (options.get("disableNameSuffixHash") or shared_options.get("disableNameSuffixHash"))
@@ -79,7 +82,9 @@ def _contents(build: Build, settings: Json) -> Iterator[tuple[str, bytes, str]]:
                 bad_setting(f"`{given}` is not `path` or `key=path`", "write one of the two", given)
             path = build.file(derive(parts[-1], given))
             key = parts[0] if len(parts) > 1 else posixpath.basename(given)
-            yield derive(f"{key}", given), build.library.files.read(path), _at("", path, 1, 1)
+            start = Position(path, 1, 1)
+            whole_file = with_origin("", Origin(start, content=start))
+            yield derive(f"{key}", given), build.library.files.read(path), whole_file
 
 
 def _at(text: str, file: str, line: int, column: int) -> str:

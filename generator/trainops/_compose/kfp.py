@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from trainops._compose.custom_kinds import PIPELINES
 from trainops._compose.log import refuse
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, map_at
+from trainops._k8s.kinds import PIPELINES
 
 
 def is_compiled_pipeline(documents: list[Any]) -> bool:

@@ -6,6 +6,7 @@ import codecs
 import re
 
 from trainops._documents import limits
+from trainops._documents.placeholders import unexpanded_help
 from trainops._findings import Finding, InputError, Position
 
 _MARKS = (
@@ -71,4 +72,6 @@ def explain_syntax_error(error: Exception, text: str, file: str) -> Finding:
         return finding(start, opened.column, "this line is not `key: value`", "add the colon, and a space after it")
     problem = getattr(error, "problem", None) or "syntax error"
     help = "check the indentation here and on the line above; quote a value that holds `: ` or starts with a symbol"
+    if "flow" in context and (variable := re.search(r"\$\{\w+\}", lines[at])):
+        help = unexpanded_help(variable[0])  # its braces are no YAML inside `{ }` or `[ ]`
     return finding(at, mark.column, f"not valid YAML: {problem}", help)

@@ -20,6 +20,7 @@ JOBSET = ("jobset.x-k8s.io", "JobSet")
 JOB = ("batch", "Job")
 CRON_JOB = ("batch", "CronJob")
 POD = ("", "Pod")
+CONFIG_MAP = ("", "ConfigMap")
 EXPERIMENT = (KUBEFLOW, "Experiment")
 PIPELINE_VERSION = (PIPELINES, "PipelineVersion")
 

@@ -257,7 +257,7 @@ def _checked(subject: Resource, target: TargetCluster) -> tuple[Workload | None,
     errors = _errors(check_object(target.schemas, subject))
     if errors:
         return None, errors
-    predicted, workload = predict(subject, target)
+    predicted, workload, _ = predict(subject, target)
     if workload and workload.pod_sets:
         return workload, _errors(fault for fault in predicted if fault.outcome)
     return workload, _errors(predicted)

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from trainops._documents.paths import Path, dig
+from trainops._documents.placeholders import is_free_text, unexpanded_help, variable_in
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import EXPERIMENT
 from trainops._pipeline.collector import FindingCollector
 from trainops._policy.settings import Settings
+from trainops._predict import text_objects
 from trainops._predict.dispatch import Find, predict
 from trainops._predict.model.workload import Workload
+from trainops._rules.registry import argocd_rules
 from trainops._rules.rule import Result, Scope
 from trainops._schema.check import check_object, not_checked
 
@@ -28,6 +33,8 @@ class _Case:
         self.workload: Workload | None = None
         self.schema_valid = True
         self.refused = False
+        self.holder: Resource | None = None  # the object in which this one stands as text
+        self.in_text: list[_Case] = []  # the jobs that stand as text in this one
 
 
 class _RuleCall(NamedTuple):
@@ -52,6 +59,10 @@ def check_objects(objects: Iterable[tuple[FindingCollector, Resource]], before: 
     """
     cases = [_Case(collector, resource, before) for collector, resource in objects]
     _run_step(_check_schema, cases)
+    _run_step(_find_jobs_in_text, cases)
+    in_text = [job for case in cases for job in case.in_text]
+    _run_step(_check_schema, in_text)
+    cases += in_text
     valid = [case for case in cases if case.schema_valid]
     invalid = [case for case in cases if not case.schema_valid]
     by_kind = sorted(valid, key=lambda case: case.resource.kind)
@@ -86,6 +97,8 @@ def _run_rules(scope: Scope, calls: Iterable[_RuleCall]) -> None:
     for (settings, kind), group in alike.items():
         for active in settings.rules_for(scope, kind):
             for case, _, subjects in group:
+                if case.holder and active.rule.name in argocd_rules():
+                    continue
                 case.results += case.collector.run_rule(active, subjects, case.resource)
 
 
@@ -103,14 +116,19 @@ def _update_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
 def _workload_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
     for case in cases:
         if case.workload:
-            yield _RuleCall(case, case.workload.job.kind, (case.workload,))
+            yield _RuleCall(case, _kind_for_rules(case.workload), (case.workload,))
 
 
 def _pod_set_calls(cases: list[_Case]) -> Iterator[_RuleCall]:
     for case in cases:
         if case.workload:
             for pods in case.workload.pod_sets:
-                yield _RuleCall(case, case.workload.job.kind, (case.workload, pods))
+                yield _RuleCall(case, _kind_for_rules(case.workload), (case.workload, pods))
+
+
+def _kind_for_rules(workload: Workload) -> str:
+    """Volcano's Job is not Kubernetes' Job, so inferred pods meet only the rules that are for every kind."""
+    return "" if workload.inferred else workload.job.kind
 
 
 def _check_schema(case: _Case) -> None:
@@ -119,8 +137,27 @@ def _check_schema(case: _Case) -> None:
     case.schema_valid = case.view.target.can_predict(case.resource, faults)
 
 
+def _find_jobs_in_text(case: _Case) -> None:
+    if not case.schema_valid:
+        return
+    for path in text_objects.text_paths(case.resource, case.view.schemas):
+        if not text_objects.is_trial_template(case.resource, path, case.view.all(*EXPERIMENT)):
+            _add_jobs_in_text(case, path)
+
+
+def _add_jobs_in_text(case: _Case, path: Path) -> None:
+    for found in text_objects.objects_at(case.resource, path):
+        if not isinstance(found, Resource):
+            case.results.append(found)
+        elif text_objects.is_job(found):
+            job = _Case(case.collector, found, before=None)
+            job.holder = case.resource
+            case.in_text.append(job)
+
+
 def _mark_schema_invalid(case: _Case) -> None:
-    case.view.schema_invalid.add(case.resource.identity)
+    if not case.holder:
+        case.view.schema_invalid.add(case.resource.identity)
 
 
 def _run_tolerant_rules(case: _Case) -> None:
@@ -139,14 +176,14 @@ def _list_unchecked_fields(case: _Case) -> None:
 
 
 def _predict(case: _Case) -> None:
-    faults, case.workload = predict(case.resource, case.view.target, case.before)
-    case.results += faults
-    if case.workload:
-        case.results += case.workload.not_checked
+    prediction = predict(case.resource, case.view.target, case.before)
+    case.workload = prediction.workload
+    case.results += prediction.faults
+    case.results += prediction.not_checked
 
 
 def _keep_workload(case: _Case) -> None:
-    if case.workload:
+    if case.workload and not case.holder:
         case.collector.workloads.append(case.workload)
 
 
@@ -174,5 +211,21 @@ def _report(case: _Case) -> None:
                 continue  # it never gets as far as being stuck
             if is_hypothetical:
                 result = result._replace(outcome=None)  # a runtime only waits for a job
+        if isinstance(result, Fault):
+            result = _with_placeholder_named(result)
+            if case.holder and result.outcome == "rejected":
+                result = result._replace(outcome="stuck")  # the text is applied, and the job is refused later
         reported.append(result)
-    case.collector.add(case.resource, reported)
+    case.collector.add(case.holder or case.resource, reported)
+
+
+def _with_placeholder_named(fault: Fault) -> Fault:
+    """A value such as `${NODES}` is malformed only because nothing filled it in, so the help says that."""
+    is_about_the_value = fault.outcome or fault.rule.startswith(("invalid-", "missing-", "wrong-"))
+    if not is_about_the_value or fault.policy or not fault.path or is_free_text(fault.path):
+        return fault
+    value = fault.path[-1] if fault.on_key else dig(fault.subject.body, *fault.path)
+    variable = isinstance(value, str) and variable_in(value)
+    if not variable:
+        return fault
+    return fault._replace(help=unexpanded_help(variable))

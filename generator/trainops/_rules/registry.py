@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from types import ModuleType
 
-from trainops._rules import argocd, capacity, kubeflow, ownership, runtime_references, trainer, versions
+from trainops._rules import argocd, capacity, kubeflow, ownership, placeholders, runtime_references, trainer, versions
 from trainops._rules.page import read_page
 from trainops._rules.rule import Rule
 
@@ -16,6 +16,7 @@ _MODULES = (
     *kubeflow.MODULES,
     *trainer.MODULES,
     ownership,
+    placeholders,
     runtime_references,
     versions,
 )
@@ -32,6 +33,12 @@ def opt_in_rules() -> dict[str, Rule]:
     from trainops._rules import opt_in
 
     return _declared_in(opt_in.MODULES)
+
+
+@cache
+def argocd_rules() -> frozenset[str]:
+    """Those that bear only on what Argo CD itself applies."""
+    return frozenset(_declared_in(argocd.MODULES)) | {"queued-job-sets-suspend"}
 
 
 def rules() -> dict[str, Rule]:

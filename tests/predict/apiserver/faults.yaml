@@ -172,3 +172,20 @@ a binding's role is fixed:
   before: {object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: a}}}
   object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: b}}
   gives: immutable-field roleRef.name
+a webhook without rules is accepted:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: hook, namespace: ops}}}]}
+a webhook's name is a subdomain:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.$(NS).svc, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: hook, namespace: ops}}}]}
+  gives: invalid-object name
+a webhook's name has three parts:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.ops, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: hook, namespace: ops}}}]}
+  gives: invalid-object name
+a webhook has no side effects:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.example.com, admissionReviewVersions: [v1], sideEffects: Some, clientConfig: {service: {name: hook, namespace: ops}}}]}
+  gives: invalid-object sideEffects
+a webhook answers within 30 seconds:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: hook, namespace: ops}}, timeoutSeconds: 31}]}
+  gives: invalid-object timeoutSeconds
+a webhook is called over TLS:
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, webhooks: [{name: hook.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: "http://127.0.0.1/"}}]}
+  gives: invalid-object url

@@ -215,3 +215,38 @@ def test_only_the_counts_of_an_experiment_may_change(tmp_path):
     assert faults(more, "--previous", before) == []
     other = written(tmp_path, changed(experiment(), {f"{SPACE} max": "0.9"}))
     assert faults(other, "--previous", before) == [("immutable-field", "rejected", "parameters:")]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name", "good", "bad"),
+    [
+        ("tpe", "gamma", "0.25", "5"),
+        ("tpe", "n_EI_candidates", "1", "0"),
+        ("random", "random_state", "0", "1.5"),
+        ("bayesianoptimization", "acq_func", "EI", "ei"),
+    ],
+)
+def test_a_setting_has_the_values_that_its_service_takes(tmp_path, algorithm, name, good, bad):
+    assert judged(tmp_path, {ALGORITHM: algorithm, **settings(**{name: good})}) == []
+    [(rule, outcome, line)] = judged(tmp_path, {ALGORITHM: algorithm, **settings(**{name: bad})})
+    assert (rule, outcome, line.replace("'", "")) == ("invalid-algorithm-setting", "stuck", f"value: {bad}")
+
+
+@pytest.mark.parametrize(
+    ("edits", "line"),
+    [
+        ({"containers 0 volumeMounts 0 readOnly": False}, "readOnly: false"),
+        ({"containers 0 env": [{"name": "A", "value": ""}]}, "value: ''"),
+        ({"containers 0 args": []}, "- args: []"),
+        ({"volumes 0 emptyDir sizeLimit": "1024Mi"}, "sizeLimit: 1024Mi"),
+        ({"containers 0 resources limits cpu": RATE}, f"cpu: {RATE}"),
+        ({"containers 0 resources limits memory": "1024Mi"}, None),
+        ({"containers 0 securityContext privileged": False}, None),
+        ({"volumes 0 emptyDir sizeLimit": "1Gi"}, None),
+    ],
+)
+def test_a_batch_job_must_survive_decoding(tmp_path, edits, line):
+    container = {"name": "node", "image": IMAGE, "command": [RATE], "volumeMounts": [{"name": "d", "mountPath": "/d"}]}
+    pod = {"restartPolicy": "Never", "containers": [container], "volumes": [{"name": "d", "emptyDir": {}}]}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {}, "spec": {"template": {"spec": changed(pod, edits)}}}
+    assert judged(tmp_path, {}, experiment(job)) == ([("invalid-trial-template", "rejected", line)] if line else [])

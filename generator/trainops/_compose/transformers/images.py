@@ -9,7 +9,7 @@ from typing import Any
 
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import CONTAINER_LISTS, default_fields
-from trainops._compose.custom_kinds import TRAINER, images_of, parts_of, pods_of
+from trainops._compose.custom_kinds import images_of, parts_of, pods_of
 from trainops._compose.field_specs import Field, locate
 from trainops._compose.objects import Entry
 from trainops._compose.regex import fits_literal, is_literal, matcher
@@ -17,6 +17,7 @@ from trainops._compose.targets import may_suggest
 from trainops._documents.origins import Traced, derive, override, position_of
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
 from trainops._k8s.images import Image, parse_image
+from trainops._k8s.kinds import TRAINER
 from trainops._text import did_you_mean
 
 _TAG_AND_DIGEST = r"(:[\w.{}-]*)?(@sha256:[\w.{}-]*)?$"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
-from trainops._compose.custom_kinds import RUNTIME_KINDS, TRAIN_JOB, TRAINER, Part, parts_of
+from trainops._compose.custom_kinds import RUNTIME_KINDS, Part, parts_of
 from trainops._compose.field_specs import Field, fields_from, locate, not_narrowed, places, split, with_pairs
 from trainops._compose.label_aliasing import follow_links, new_links
 from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, map_at, put
+from trainops._k8s.kinds import TRAIN_JOB, TRAINER
 
 LABELS_MANAGER = "trainops/labels"
 _SELECTING_KINDS = ("Service", "NetworkPolicy", "PodDisruptionBudget")

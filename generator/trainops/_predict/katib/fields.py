@@ -10,6 +10,7 @@ from trainops._documents.resources import Fault, Resource
 from trainops._findings import Outcome, Severity
 
 TEMPLATE = ("spec", "trialTemplate")
+_DEFAULT_PARALLEL_TRIALS = 3
 
 
 class Complaint(NamedTuple):
@@ -24,7 +25,10 @@ class Complaint(NamedTuple):
 
 
 def faults_of(experiment: Resource, complaints: Iterable[Complaint]) -> list[Fault]:
-    return [Fault(c.message, c.help, experiment, c.path, c.rule, c.outcome, c.severity) for c in complaints]
+    faults = []
+    for rule, path, message, help, outcome, severity in complaints:
+        faults.append(Fault(message, help, experiment, path, rule, outcome, severity))
+    return faults
 
 
 def text_at(value: Any, *path: str | int) -> str:
@@ -42,6 +46,11 @@ def entries(body: Json, *path: str | int) -> list[tuple[Path, Json]]:
     return [((*path, index), item) for index, item in enumerate(list_at(body, *path)) if isinstance(item, dict)]
 
 
+def named(body: Json, *path: str | int) -> dict[str, Json]:
+    """The maps in a list, by their `name`."""
+    return {text_at(entry, "name"): entry for _, entry in entries(body, *path)}
+
+
 def number(text: Any) -> float | None:
     try:
         value = float(text)
@@ -52,9 +61,6 @@ def number(text: Any) -> float | None:
 
 def parallel_trials(body: Json) -> int:
     count = count_at(body, "spec", "parallelTrialCount")
-    return 3 if count is None else count
-
-
-def one_of(choices: Iterable[str]) -> str:
-    *most, last = (f"`{choice}`" for choice in choices)
-    return f"{', '.join(most)} or {last}" if most else last
+    if count is None:
+        return _DEFAULT_PARALLEL_TRIALS
+    return count

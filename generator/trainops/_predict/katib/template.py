@@ -12,14 +12,14 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.reader import parse_embedded
 from trainops._documents.resources import Fault, Identity, Resource, resource
 from trainops._findings import InputError
-from trainops._predict.katib.fields import TEMPLATE, Complaint, entries, faults_of, number, text_at
-from trainops._text import did_you_mean
+from trainops._predict.katib.fields import TEMPLATE, Complaint, entries, faults_of, named, number, text_at
+from trainops._text import did_you_mean, nearest
 
 INLINE = (*TEMPLATE, "trialSpec")
 CONFIG_MAP = (*TEMPLATE, "configMap")
 RANDOM_SUFFIX = "-xxxxxxxx"
 _PLACEHOLDER = r"\$\{trialParameters\.(.+?)\}"
-_METADATA = r"\$\{trialSpec\.(?:(Name|Namespace|Kind|APIVersion)|(Labels|Annotations)\[(.+)\])\}"
+_METADATA = r"\$\{trialSpec\.(?:(?P<field>Name|Namespace|Kind|APIVersion)|(?P<map>Labels|Annotations)\[(?P<key>.+)\])\}"
 _RULE = "invalid-trial-template"
 # The kinds whose conditions Katib knows, and the condition in which each reports success.
 SUCCESS = {
@@ -41,8 +41,11 @@ class Source(NamedTuple):
 
 def config_map_identity(body: Json) -> Identity | None:
     """The ConfigMap that holds the template, if one is properly named."""
-    namespace, name = (text_at(body, *CONFIG_MAP, key) for key in ("configMapNamespace", "configMapName"))
-    return Identity("", "ConfigMap", namespace, name) if namespace and name and not dig(body, *INLINE) else None
+    namespace = text_at(body, *CONFIG_MAP, "configMapNamespace")
+    name = text_at(body, *CONFIG_MAP, "configMapName")
+    if not namespace or not name or dig(body, *INLINE):
+        return None
+    return Identity("", "ConfigMap", namespace, name)
 
 
 def outline_complaints(body: Json) -> Iterator[Complaint]:
@@ -52,24 +55,26 @@ def outline_complaints(body: Json) -> Iterator[Complaint]:
         yield Complaint(_RULE, TEMPLATE, "the Experiment has no trial template", "add `trialTemplate`")
         return
     inline, reference = template.get("trialSpec"), template.get("configMap")
-    required = ["primaryContainerName", "trialParameters"]
-    if (inline is None) == (reference is None):
-        help = "add `trialSpec`" if inline is None else "remove one"
-        yield Complaint(_RULE, CONFIG_MAP, "`trialTemplate` needs exactly one of `trialSpec` and `configMap`", help)
+    required = dict.fromkeys(("primaryContainerName", "trialParameters"), "add it")
+    one_source = "`trialTemplate` needs exactly one of `trialSpec` and `configMap`"
+    if inline is None and reference is None:
+        yield Complaint(_RULE, CONFIG_MAP, one_source, "add `trialSpec`")
+    elif inline is not None and reference is not None:
+        yield Complaint(_RULE, CONFIG_MAP, one_source, "remove one")
     elif reference is not None or text_at(inline, "kind") not in ("", *SUCCESS):
-        required += ["successCondition", "failureCondition"]
-    for field in required:
+        help = "add it: Katib has a default only for an inline trial of a kind that it knows"
+        required |= dict.fromkeys(("successCondition", "failureCondition"), help)
+    for field, help in required.items():
         if template.get(field) in (None, ""):
-            why = ": Katib has a default only for an inline trial of a kind that it knows" if "Cond" in field else ""
-            yield Complaint(_RULE, TEMPLATE, f"`trialTemplate` has no `{field}`", f"add it{why}")
-    for field in ("configMapName", "configMapNamespace", "templatePath") if reference is not None else ():
-        if not text_at(reference, field):
+            yield Complaint(_RULE, TEMPLATE, f"`trialTemplate` has no `{field}`", help)
+    for field in ("configMapName", "configMapNamespace", "templatePath"):
+        if reference is not None and not text_at(reference, field):
             yield Complaint(_RULE, CONFIG_MAP, f"`configMap` has no `{field}`", "add it")
     yield from _trial_parameters(body)
 
 
 def _trial_parameters(body: Json) -> Iterator[Complaint]:
-    searched = [text_at(each, "name") for _, each in entries(body, "spec", "parameters")]
+    searched = named(body, "spec", "parameters")
     seen: set[tuple[str, str]] = set()
     for path, entry in entries(body, *TEMPLATE, "trialParameters"):
         for field in ("name", "reference"):
@@ -89,25 +94,20 @@ def _trial_parameters(body: Json) -> Iterator[Complaint]:
 
 
 def placeholder_faults(experiment: Resource, source: Source) -> list[Fault]:
-    declared = {text_at(each, "name"): path for path, each in entries(experiment.body, *TEMPLATE, "trialParameters")}
+    declared = {text_at(entry, "name"): path for path, entry in entries(experiment.body, *TEMPLATE, "trialParameters")}
     uses = list(placeholders(source.content, source.path))
     unused = declared.keys() - {name for name, _ in uses}
     faults = []
     for name, path in uses:
         if name not in declared:
             help = did_you_mean(name, declared, "declare it under `trialParameters`")
-            unused = {other for other in unused if f"`{other}`" not in help}  # one misspelling, one finding
+            unused -= {nearest(name, declared)}  # one misspelling, one finding
             faults.append(Fault(f"there is no trial parameter `{name}`", help, source.holder, path, _RULE, "rejected"))
-    complaints = (
-        Complaint(
-            _RULE,
-            (*declared[name], "name"),
-            f"the template never uses `{name}`",
-            f"write `${{trialParameters.{name}}}` in it, or remove this entry",
-        )
-        for name in sorted(unused)
-    )
-    return faults + faults_of(experiment, complaints)
+    for name in sorted(unused):
+        help = f"write `${{trialParameters.{name}}}` in it, or remove this entry"
+        complaint = Complaint(_RULE, (*declared[name], "name"), f"the template never uses `{name}`", help)
+        faults += faults_of(experiment, [complaint])
+    return faults
 
 
 def placeholders(value: Any, path: Path) -> Iterator[tuple[str, Path]]:
@@ -122,16 +122,19 @@ def placeholders(value: Any, path: Path) -> Iterator[tuple[str, Path]]:
             yield from placeholders(item, (*path, index))
 
 
-def trial_of(experiment: Resource, source: Source) -> Resource | Fault:
-    """One trial's job, with the name that Katib will give it, or why the template is no job."""
+def trial_of(experiment: Resource, source: Source, stand_in: str = "") -> Resource | Fault:
+    """One trial's job, with the name that Katib will give it, or why the template is no job.
+
+    With a `stand_in`, that is the value of every trial parameter.
+    """
     try:
-        template = _substituted(experiment.body, source.content)
+        template = _substituted(experiment.body, source.content, stand_in)
     except InputError as error:
         message = f"the trial template is not YAML: {error.findings[0].message}"
         return Fault(message, error.findings[0].help, source.holder, source.path, _RULE, "rejected")
 
     def traced() -> Json:
-        return _substituted(experiment.trace(), dig(source.holder.trace(), *source.path))
+        return _substituted(experiment.trace(), dig(source.holder.trace(), *source.path), stand_in)
 
     written = resource(template, cache(traced))
     for key in ("apiVersion", "kind"):
@@ -147,9 +150,9 @@ def trial_of(experiment: Resource, source: Source) -> Resource | Fault:
 def metadata_complaints(body: Json, trial: Resource) -> Iterator[Complaint]:
     for path, entry in entries(body, *TEMPLATE, "trialParameters"):
         found = re.search(_METADATA, text_at(entry, "reference"))
-        if found and found[2] and found[3] not in map_at(trial.body, "metadata", found[2].lower()):
-            field = f"metadata.{found[2].lower()}"
-            message = f"the trial's `{field}` has no `{found[3]}`, so no trial can be built"
+        if found and found["map"] and found["key"] not in map_at(trial.body, "metadata", found["map"].lower()):
+            field = f"metadata.{found['map'].lower()}"
+            message = f"the trial's `{field}` has no `{found['key']}`, so no trial can be built"
             yield Complaint(_RULE, (*path, "reference"), message, f"add it to the template's `{field}`", "stuck")
 
 
@@ -172,8 +175,10 @@ def _named(body: Json, template: Json) -> Json:
     return {**template, "metadata": {**map_at(template, "metadata"), **placed}}
 
 
-def _substituted(body: Json, content: Any) -> Json:
+def _substituted(body: Json, content: Any, stand_in: str) -> Json:
     values = _values(body, _as_map(content))
+    if stand_in:
+        values = dict.fromkeys(values, stand_in)
     return _as_map(_replaced(content, values))
 
 
@@ -186,7 +191,7 @@ def _as_map(content: Any) -> Json:
 
 
 def _values(body: Json, template: Json) -> dict[str, str]:
-    searched = {text_at(each, "name"): sample_value(each) for _, each in entries(body, "spec", "parameters")}
+    searched = {name: sample_value(parameter) for name, parameter in named(body, "spec", "parameters").items()}
     own = {
         "Name": trial_name(body),
         "Namespace": text_at(body, "metadata", "namespace"),
@@ -196,10 +201,13 @@ def _values(body: Json, template: Json) -> dict[str, str]:
     values = {}
     for _, entry in entries(body, *TEMPLATE, "trialParameters"):
         reference = text_at(entry, "reference")
-        if found := re.search(_METADATA, reference):
-            value = own[found[1]] if found[1] else text_at(template, "metadata", found[2].lower(), found[3])
-        else:
+        found = re.search(_METADATA, reference)
+        if found is None:
             value = searched.get(reference, "x")  # an architecture search makes up its own parameters
+        elif found["field"]:
+            value = own[found["field"]]
+        else:
+            value = text_at(template, "metadata", found["map"].lower(), found["key"])
         values[text_at(entry, "name")] = value
     return values
 

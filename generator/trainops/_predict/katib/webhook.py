@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, spell, without
-from trainops._predict.katib.fields import Complaint, count_at, entries, one_of, parallel_trials, text_at
-from trainops._text import did_you_mean
+from trainops._predict.katib.fields import Complaint, count_at, entries, parallel_trials, text_at
+from trainops._text import all_quoted, did_you_mean
 
-_COUNTS = ("maxTrialCount", "parallelTrialCount", "maxFailedTrialCount")
+# The counts of trials, which alone may change, with the least of each.
+_COUNTS = {"maxTrialCount": 1, "parallelTrialCount": 1, "maxFailedTrialCount": 0}
 _TYPES = ("int", "double", "categorical", "discrete")
 _DISTRIBUTIONS = ("uniform", "logUniform", "normal", "logNormal")
 _COLLECTORS = ("StdOut", "File", "TensorFlowEvent", "PrometheusMetric", "Custom", "Push")
+_PATH_KINDS = {"File": ("File",), "TensorFlowEvent": ("Directory",), "Custom": ("File", "Directory")}
 _COLLECTOR = ("spec", "metricsCollectorSpec")
 _SOURCE = (*_COLLECTOR, "source")
 _FILE = (*_SOURCE, "fileSystemPath")
@@ -24,10 +26,10 @@ def webhook_complaints(body: Json) -> Iterator[Complaint]:
 
 
 def update_complaints(body: Json, previous: Json) -> Iterator[Complaint]:
-    new, old = (_comparable(each) for each in (body, previous))
+    new, old = _comparable(body), _comparable(previous)
     changed = next((key for key in sorted({*new, *old}) if new.get(key) != old.get(key)), None)
     if changed:
-        help = f"only {one_of(_COUNTS)} can change: undo the edit, or give the Experiment a new name"
+        help = f"only {all_quoted(_COUNTS)} can change: undo the edit, or give the Experiment a new name"
         yield Complaint(
             "immutable-field", ("spec", changed), f"`{changed}` cannot change once the Experiment exists", help
         )
@@ -44,8 +46,10 @@ def collector_kind(body: Json) -> str:
 def _choice(rule: str, body: Json, path: Path, choices: tuple[str, ...], *tolerated: str) -> Iterator[Complaint]:
     value = text_at(body, *path)
     if value not in (*choices, *tolerated):
-        message = f"`{path[-1]}` cannot be `{value}`" if value else f"`{spell(path[-2:])}` is missing"
-        yield Complaint(rule, path, message, did_you_mean(value, choices, f"use {one_of(choices)}"))
+        message = f"`{path[-1]}` cannot be `{value}`"
+        if not value:
+            message = f"`{spell(path[-2:])}` is missing"
+        yield Complaint(rule, path, message, did_you_mean(value, choices, f"use {all_quoted(choices)}"))
 
 
 def _name(body: Json) -> Iterator[Complaint]:
@@ -59,17 +63,21 @@ def _name(body: Json) -> Iterator[Complaint]:
 
 
 def _counts(body: Json) -> Iterator[Complaint]:
-    counts = {field: count_at(body, "spec", field) for field in _COUNTS} | {"parallelTrialCount": parallel_trials(body)}
-    most = counts["maxTrialCount"]
-    for field, count in counts.items():
-        least = 0 if field == "maxFailedTrialCount" else 1
-        if count is not None and count < least:
-            yield Complaint("invalid-experiment", ("spec", field), f"`{field}` must be at least {least}", "raise it")
-        elif count is not None and most is not None and 0 < most < count:
-            written = count_at(body, "spec", field) is not None
-            message = f"`{field}` {'is' if written else 'defaults to'} {count}, above `maxTrialCount`"
-            path = ("spec", field if written else "maxTrialCount")
-            yield Complaint("invalid-experiment", path, message, f"set `{field}` to {most} or less")
+    most = count_at(body, "spec", "maxTrialCount") or 0
+    for field, least in _COUNTS.items():
+        written = count = count_at(body, "spec", field)
+        if field == "parallelTrialCount":
+            count = parallel_trials(body)
+        if count is None:
+            continue
+        path, help = ("spec", field), f"set `{field}` to {most} or less"
+        if count < least:
+            yield Complaint("invalid-experiment", path, f"`{field}` must be at least {least}", "raise it")
+        elif 0 < most < count and written is None:
+            message = f"`{field}` defaults to {count}, above `maxTrialCount`"
+            yield Complaint("invalid-experiment", ("spec", "maxTrialCount"), message, help)
+        elif 0 < most < count:
+            yield Complaint("invalid-experiment", path, f"`{field}` is {count}, above `maxTrialCount`", help)
 
 
 def _objective(body: Json) -> Iterator[Complaint]:
@@ -98,23 +106,31 @@ def _algorithms(body: Json) -> Iterator[Complaint]:
 
 def _search_space(body: Json) -> Iterator[Complaint]:
     rule, parameters = "invalid-search-space", entries(body, "spec", "parameters")
-    if bool(parameters) == (dig(body, "spec", "nasConfig") is not None):
-        message = "an Experiment needs exactly one of `parameters` and `nasConfig`"
-        yield Complaint(rule, ("spec", "nasConfig"), message, "remove one" if parameters else "add `parameters`")
+    has_architecture = dig(body, "spec", "nasConfig") is not None
+    message = "an Experiment needs exactly one of `parameters` and `nasConfig`"
+    if parameters and has_architecture:
+        yield Complaint(rule, ("spec", "nasConfig"), message, "remove one")
+    elif not parameters and not has_architecture:
+        yield Complaint(rule, ("spec", "nasConfig"), message, "add `parameters`")
     for path, parameter in parameters:
-        name, kind, where = text_at(parameter, "name"), text_at(parameter, "parameterType"), (*path, "feasibleSpace")
         yield from _choice(rule, body, (*path, "parameterType"), _TYPES, "unknown")
-        yield from _choice(rule, body, (*where, "distribution"), _DISTRIBUTIONS, "", "unknown")
-        given = {key for key, value in map_at(parameter, "feasibleSpace").items() if value not in (None, "", [])}
-        ranged = kind in ("int", "double")
-        foreign = sorted(given & ({"list"} if ranged else {"min", "max", "step"})) if kind in _TYPES else []
-        if foreign:
-            help = (
-                "use `min` and `max`, or the type `discrete`" if ranged else "use `list`, or the type `int` or `double`"
-            )
-            yield Complaint(rule, (*where, foreign[0]), f"the {kind} parameter `{name}` takes no `{foreign[0]}`", help)
-        elif ranged and not given >= {"min", "max"}:
-            yield Complaint(rule, where, f"the {kind} parameter `{name}` needs `min` and `max`", "set both, in quotes")
+        yield from _choice(rule, body, (*path, "feasibleSpace", "distribution"), _DISTRIBUTIONS, "", "unknown")
+        yield from _feasible_space(parameter, (*path, "feasibleSpace"))
+
+
+def _feasible_space(parameter: Json, path: Path) -> Iterator[Complaint]:
+    rule, kind = "invalid-search-space", text_at(parameter, "parameterType")
+    subject = f"the {kind} parameter `{text_at(parameter, 'name')}`"
+    given = {key for key, value in map_at(parameter, "feasibleSpace").items() if value not in (None, "", [])}
+    if kind in ("int", "double"):
+        if "list" in given:
+            help = "use `min` and `max`, or the type `discrete`"
+            yield Complaint(rule, (*path, "list"), f"{subject} takes no `list`", help)
+        elif not given >= {"min", "max"}:
+            yield Complaint(rule, path, f"{subject} needs `min` and `max`", "set both, in quotes")
+    elif kind in _TYPES and (foreign := sorted(given & {"min", "max", "step"})):
+        help = "use `list`, or the type `int` or `double`"
+        yield Complaint(rule, (*path, foreign[0]), f"{subject} takes no `{foreign[0]}`", help)
 
 
 def _collector(body: Json) -> Iterator[Complaint]:
@@ -123,11 +139,8 @@ def _collector(body: Json) -> Iterator[Complaint]:
     if kind in ("StdOut", "Push"):
         return
     file = map_at(body, *_FILE)
-    if kind in ("File", "TensorFlowEvent") or (kind == "Custom" and file):
-        kinds = {"File": ("File",), "TensorFlowEvent": ("Directory",)}.get(kind, ("File", "Directory"))
-        yield from _choice(rule, body, (*_FILE, "kind"), kinds, *([] if kind == "Custom" else [""]))
-        if not (text_at(file, "path") or ("" if kind == "Custom" else "/")).startswith("/"):
-            yield Complaint(rule, (*_FILE, "path"), "the path of the metrics must be absolute", "start it with `/`")
+    if kind in _PATH_KINDS:
+        yield from _metrics_path(body, kind)
     if kind == "File":
         yield from _choice(rule, body, (*_FILE, "format"), ("TEXT", "JSON"), "")
         if file.get("format") == "JSON" and dig(body, *_SOURCE, "filter") is not None:
@@ -140,6 +153,21 @@ def _collector(body: Json) -> Iterator[Complaint]:
         message = "a `Custom` collector needs its container"
         yield Complaint(rule, (*_COLLECTOR, "collector", "kind"), message, "add `customCollector`")
     yield from _filters(body)
+
+
+def _metrics_path(body: Json, collector: str) -> Iterator[Complaint]:
+    """Katib has defaults for its own collectors. A custom one gives the whole path, or none."""
+    rule, file = "invalid-metrics-collector", map_at(body, *_FILE)
+    path = text_at(file, "path")
+    if collector != "Custom":
+        path = path or "/"
+        yield from _choice(rule, body, (*_FILE, "kind"), _PATH_KINDS[collector], "")
+    elif file:
+        yield from _choice(rule, body, (*_FILE, "kind"), _PATH_KINDS[collector])
+    else:
+        return
+    if not path.startswith("/"):
+        yield Complaint(rule, (*_FILE, "path"), "the path of the metrics must be absolute", "start it with `/`")
 
 
 def _endpoint(body: Json) -> Iterator[Complaint]:
@@ -155,9 +183,17 @@ def _filters(body: Json) -> Iterator[Complaint]:
     for index, pattern in enumerate(list_at(body, *path)):
         if problem := _pattern_problem(f"{pattern}"):
             yield Complaint(rule, (*path, index), f"the filter is no pattern that Go reads: {problem}", "correct it")
-        elif not f"{pattern}".partition("(")[2].partition(")")[2].partition("(")[2].count(")"):
+        elif not _has_two_groups(f"{pattern}"):
             help = r"capture the metric's name, then its value: `(\w+)=([-.\d]+)`"
             yield Complaint(rule, (*path, index), "the filter needs two groups", help)
+
+
+def _has_two_groups(pattern: str) -> bool:
+    """As the webhook tells: by the brackets alone."""
+    rest = pattern
+    for bracket in "()(":
+        _, _, rest = rest.partition(bracket)
+    return ")" in rest
 
 
 def _pattern_problem(pattern: str) -> str | None:

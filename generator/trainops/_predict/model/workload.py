@@ -70,18 +70,22 @@ class Workload(NamedTuple):
     hypothetical: bool = False  # a runtime by itself, as the job that the Kubeflow SDK would send to it
     copies: int = 1  # how many such jobs run side by side
     built: bool = False  # Trainer admits the job and builds it, even if what it builds is refused later
+    inferred: bool = False  # its pods were found by their shape, and a controller that we do not know runs them
 
     @property
     def is_submitted(self) -> bool:
-        """Applying a runtime or a pipeline starts nothing, and whoever runs it later may change its pods."""
-        return not self.hypothetical and self.job.group != PIPELINES
+        """Applying a runtime or a pipeline starts nothing, and whoever runs it later may change its pods.
+
+        The same may hold for an object whose pods are only inferred.
+        """
+        return not (self.hypothetical or self.inferred) and self.job.group != PIPELINES
 
     @property
     def namespace(self) -> str:
         """Where its pods run. Empty for a cluster's runtime and for a pipeline, which may be run from anywhere."""
         if self.is_submitted:
             return self.job.namespace or self.owner.namespace
-        if self.hypothetical:
+        if self.hypothetical or self.inferred:
             return self.owner.namespace
         return ""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
-from trainops._k8s.kinds import KUEUE
+from trainops._k8s.kinds import JOB, KUEUE, TRAINING_KINDS, kind_names
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._rules.rule import Results, rule
@@ -13,7 +13,7 @@ _LABELS = ("metadata", "labels")
 _HELP = "undo the edit, or give the job a new name"
 
 
-@rule("update", kinds=("TrainJob", "JobSet", "Job", "PyTorchJob", "MPIJob", "JAXJob", "XGBoostJob", "TFJob"))
+@rule("update", kinds=TRAINING_KINDS + kind_names([JOB]))
 def requeued_job(view: ClusterView, job: Resource, previous: Resource) -> Results:
     """A job that exists already gets another queue, or gains or loses a priority class."""
     if not runs_kueue(view):

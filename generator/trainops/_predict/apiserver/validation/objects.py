@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._documents.resources import Fault, Resource
+from trainops._findings import NotChecked
 from trainops._predict.apiserver.validation import (
     claims,
     classes,
@@ -15,6 +16,7 @@ from trainops._predict.apiserver.validation import (
     rbac,
     services,
     syntax,
+    webhooks,
 )
 from trainops._predict.apiserver.validation.combinators import Check, one_of, record, text
 from trainops._predict.apiserver.validation.context import ValidationContext
@@ -51,6 +53,7 @@ def _runtime_class(context: ValidationContext, body: Json, path: Path) -> None:
 
 
 _RBAC = "rbac.authorization.k8s.io"
+_ADMISSION = "admissionregistration.k8s.io"
 _SCHEDULING = record({"nodeSelector": labels.label_map, "tolerations": pods.TOLERATIONS})
 _CHECKS: dict[tuple[str, str], Check] = {
     ("", "ConfigMap"): data.validate_config_map,
@@ -65,11 +68,21 @@ _CHECKS: dict[tuple[str, str], Check] = {
     (_RBAC, "ClusterRole"): rbac.ROLE,
     (_RBAC, "RoleBinding"): rbac.ROLE_BINDING,
     (_RBAC, "ClusterRoleBinding"): rbac.CLUSTER_ROLE_BINDING,
+    (_ADMISSION, "MutatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
+    (_ADMISSION, "ValidatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
     ("scheduling.k8s.io", "PriorityClass"): classes.PRIORITY_CLASS,
     ("node.k8s.io", "RuntimeClass"): record(
         {"handler": syntax.LABEL, "scheduling": _SCHEDULING}, _runtime_class, required=("handler",)
     ),
 }
+
+
+def unchecked_values(resource: Resource) -> tuple[NotChecked, ...]:
+    """For a built-in kind of which only the schema is known."""
+    if resource.group_kind in _CHECKS:
+        return ()
+    why = "its fields and their types are checked; `validate --server` checks the rest"
+    return (NotChecked(f"what Kubernetes demands of the values in a {resource.kind}", why),)
 
 
 def object_faults(resource: Resource, target: TargetCluster, previous: Resource | None = None) -> list[Fault]:
