@@ -45,6 +45,8 @@ def test_what_a_pod_names_must_be_generated_or_listed(tmp_path, kind, spec):
     [
         pod(serviceAccountName="default", priorityClassName="system-node-critical"),
         mounting(configMap={"name": "kube-root-ca.crt"}),
+        mounting(configMap={"name": "istio-ca-root-cert"}),
+        mounting(configMap={"name": "openshift-service-ca.crt"}),
         mounting(secret={"secretName": "absent", "optional": True}),
         variable(configMapKeyRef={"name": "absent", "key": "a", "optional": True}),
         pod(volumes=[{"name": "unmounted", "secret": {"secretName": "absent"}}]),

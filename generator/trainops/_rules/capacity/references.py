@@ -20,6 +20,9 @@ from trainops._text import did_you_mean
 _BUILT_IN = (
     ("ServiceAccount", "default"),
     ("ConfigMap", "kube-root-ca.crt"),
+    # Istio and OpenShift write these into every namespace.
+    ("ConfigMap", "istio-ca-root-cert"),
+    ("ConfigMap", "openshift-service-ca.crt"),
     ("PriorityClass", "system-cluster-critical"),
     ("PriorityClass", "system-node-critical"),
 )
