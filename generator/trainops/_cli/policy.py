@@ -31,7 +31,7 @@ _GOT = {
     "warn": "it gets a warning",
     "error": "the policy cannot be evaluated",
     "skip": "the policy does not apply to it",
-    "unknown": "the verdict is not known",
+    "unknown": "the result is not known",
 }
 
 
@@ -67,6 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
     untested = {policy.name for policy in policies.policies} - {result.policy for result in results}
     if untested and not arguments.policies:
         print(paint(f"no cases: {listed(sorted(untested), 20)}", "dim", colour))
+    for what, why in workspace.project.policy.not_run:
+        print(paint(printable(f"not checked: {what} ({why})"), "dim", colour))
     failed = sum(not result.outcome.meets(result.case) for result in results)
     if results:
         print(f"{len(results) - failed:,} passed, {failed:,} failed")

@@ -59,10 +59,13 @@ def evaluate(workspace: Workspace, request: Request) -> RunResult:
     add_project_findings(workspace, triage, [*plan.foreign, *plan.accidents])
     foreign = [path for destination in selected for path in results[destination].foreign]
     stale_waivers = triage.waivers.stale(partly_checked(workspace, results, held))
+    not_checked = unmatched.not_checked.union(workspace.project.policy.not_run)
+    for destination in selected:
+        not_checked.update(results[destination].not_checked)
     return RunResult(
         findings=[*triage.findings, *stale_waivers],
         waived=triage.waived,
-        not_checked=unmatched.not_checked.union(*(results[destination].not_checked for destination in selected)),
+        not_checked=not_checked,
         verdicts={destination: results[destination] for destination in selected},
         held={destination: held[destination] for destination in selected if destination in held},
         changes=plan.changes,

@@ -180,6 +180,7 @@ def check_standalone(
         view = ClusterView(cluster, None, resources, _inventory_in_project(cluster, schemas, present, lender))
         settings = lender.policies.settings(Destination(cluster.name, ""))
         collector = FindingCollector(view, settings, Locator(), lender.admission)
+        collector.add(None, lender.project.policy.not_run)
     else:
         view = ClusterView(cluster, None, resources, _inventory_alone(cluster, schemas, present))
         collector = FindingCollector(view, Policies().settings(Destination(cluster.name, "")), Locator())

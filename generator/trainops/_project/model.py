@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from trainops._documents.files import Files
 from trainops._documents.paths import Json
 from trainops._documents.resources import Resource
-from trainops._findings import Finding, Position, UsageError
+from trainops._findings import Finding, NotChecked, Position, UsageError
 from trainops._k8s.versions import Version
 from trainops._text import did_you_mean
 
@@ -131,6 +131,7 @@ class PolicyFolder(NamedTuple):
     objects: tuple[Resource, ...] = ()  # admission policies, bindings and their parameters
     tests: tuple[Resource, ...] = ()
     mentioned: frozenset[str] = frozenset()  # the rules that a setting, a waiver or the baseline names
+    not_run: tuple[NotChecked, ...] = ()  # the policies of other engines
 
 
 class Project(NamedTuple):

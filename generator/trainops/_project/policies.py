@@ -7,7 +7,7 @@ import posixpath
 from trainops._documents.manifests import flatten, read_objects
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Resource
-from trainops._findings import Position
+from trainops._findings import NotChecked, Position
 from trainops._project import config_schemas as shapes
 from trainops._project.config_files import Reading, strings, where
 from trainops._project.model import Policy, PolicyFolder, Waiver
@@ -16,6 +16,16 @@ from trainops._text import did_you_mean
 
 _FIXTURES = "policies/tests/"
 _SHAPES = {"Policy": shapes.POLICY, "Baseline": shapes.BASELINE, "PolicyTest": shapes.POLICY_TEST}
+# Other policy engines, by the API groups of their policies.
+_ENGINES = {
+    "kyverno.io": "Kyverno",
+    "json.kyverno.io": "Kyverno",
+    "policies.kyverno.io": "Kyverno",
+    "constraints.gatekeeper.sh": "Gatekeeper",
+    "mutations.gatekeeper.sh": "Gatekeeper",
+    "templates.gatekeeper.sh": "Gatekeeper",
+    "policies.kubewarden.io": "Kubewarden",
+}
 
 
 def read_policies(reading: Reading) -> PolicyFolder:
@@ -25,6 +35,9 @@ def read_policies(reading: Reading) -> PolicyFolder:
             continue  # it lets an overlay deploy the admission policies as well
         with reading.guard(Position(path)):
             folder.read_file(path)
+    for path in reading.files.walk("policies", (".rego",)):
+        if not path.startswith(_FIXTURES) and not path.endswith("_test.rego"):
+            folder.note_not_run(path, "Rego")
     return folder.result()
 
 
@@ -36,6 +49,7 @@ class _FolderReader:
         self._objects: list[Resource] = []
         self._tests: list[Resource] = []
         self._mentioned: set[str] = set()
+        self._not_run: set[NotChecked] = set()
 
     def result(self) -> PolicyFolder:
         return PolicyFolder(
@@ -44,7 +58,11 @@ class _FolderReader:
             objects=tuple(self._objects),
             tests=tuple(self._tests),
             mentioned=frozenset(self._mentioned),
+            not_run=tuple(sorted(self._not_run)),
         )
+
+    def note_not_run(self, path: str, engine: str) -> None:
+        self._not_run.add(NotChecked(path, f"trainops does not run {engine} policies"))
 
     def read_file(self, path: str) -> None:
         library = self._reading.library
@@ -55,6 +73,8 @@ class _FolderReader:
                 self._read_ours(found, documents[index], path)
             elif not path.startswith(_FIXTURES):
                 self._objects.append(found)
+                if found.group in _ENGINES:
+                    self.note_not_run(path, _ENGINES[found.group])
 
     def _read_ours(self, found: Resource, document: Json, path: str) -> None:
         if found.kind not in _SHAPES:
