@@ -9,6 +9,7 @@ from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked, Outcome, Severity
 from trainops._k8s.kinds import TRAINER
 from trainops._policy.vap.evaluate import Decision, decide
+from trainops._policy.vap.locate import as_written
 from trainops._policy.vap.model import GROUP, AdmissionPolicies, Binding, Policy
 from trainops._policy.vap.request import Request
 from trainops._predict.dispatch import Find
@@ -106,9 +107,8 @@ def _fault(policy: Policy, binding: Binding, decision: Decision, request: Reques
         help = f"supply what the policy expects, or correct it at {written_at}"
     severity: Severity = "error" if decision.denies else "warning"
     outcome = _outcome(binding, decision, request.context)
-    return Fault(
-        message, help, request.subject, decision.path, "policy-violation", outcome, severity, policy=policy.name
-    )
+    path = as_written(request.subject.body, decision.path)
+    return Fault(message, help, request.subject, path, "policy-violation", outcome, severity, policy=policy.name)
 
 
 def _outcome(binding: Binding, decision: Decision, context: AdmissionContext) -> Outcome:

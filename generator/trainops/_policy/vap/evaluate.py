@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from trainops._cel.engine import Budget, CelError, CelUnknown, Expression
 from trainops._cel.values import Lazy, type_name
-from trainops._documents.paths import Json, Path
+from trainops._documents.paths import Json, Path, put
 from trainops._documents.resources import Resource
-from trainops._policy.vap.locate import deciding_field
+from trainops._policy.vap.locate import amounts_read_before, deciding_field
 from trainops._policy.vap.match import matches
 from trainops._policy.vap.model import Binding, Clause, Policy
 from trainops._policy.vap.parameters import parameters
@@ -189,8 +189,25 @@ class _Evaluation:
 
     def _field(self, clause: Clause) -> Path:
         """Evaluates once more, recording what is read, so that an object that passes pays nothing for this."""
+        document = self.names["object"]
+        if document is None:
+            return ()  # it is being deleted
         reads: list[Read] = []
+        self._passes(clause, document, reads)
+        field = deciding_field(document, reads)
+        # Where two amounts are compared, as in CPUs per GPU, the one to edit is the one that is too large.
+        for amount in amounts_read_before(document, reads, field):
+            lowered = put(document, amount, "1")
+            if not self._passes(clause, lowered):
+                continue
+            is_only_a_guard = self._passes(clause, put(lowered, field, "not an amount"))
+            if not is_only_a_guard:
+                return amount
+        return field
+
+    def _passes(self, clause: Clause, document: Json, reads: list[Read] | None = None) -> bool:
+        """With `document` in the place of `object`."""
         again = _Evaluation(self.policy, self.binding, self.request, self.params, reads)
         again.budget = self.budget_for_locating
-        again._test(clause, again.names)
-        return deciding_field(self.names["object"], reads)
+        again.names["object"] = document
+        return again._test(clause, again.names) is True

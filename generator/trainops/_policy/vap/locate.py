@@ -23,6 +23,28 @@ def deciding_field(document: Json, reads: list[Read]) -> Path:
     return paths[-1]
 
 
+def amounts_read_before(document: Json, reads: list[Read], field: Path) -> list[Path]:
+    """If `field` is one of a container's requests or limits, the others of that container that were read."""
+    if not _is_amount(field):
+        return []
+    paths = dict.fromkeys(_paths_read(document, reads))
+    return [path for path in paths if path != field and _is_amount(path) and path[:-2] == field[:-2]]
+
+
+def as_written(body: Json, field: Path) -> Path:
+    """The server copies a limit to a request that is left out, so the limit is what set it."""
+    for depth in range(1, len(field)):
+        if field[depth - 1 : depth + 1] == ("resources", "requests") and dig(body, *field) is None:
+            limit = (*field[:depth], "limits", *field[depth + 1 :])
+            if dig(body, *limit) is not None:
+                return limit
+    return field
+
+
+def _is_amount(path: Path) -> bool:
+    return path[-3:-1] in (("resources", "requests"), ("resources", "limits"))
+
+
 def _names_holder_of(path: Path, other: Path) -> bool:
     """Whether `path` is the `name` of a list item, such as a container, that `other` lies in."""
     holder = path[:-1]
