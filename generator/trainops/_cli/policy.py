@@ -126,7 +126,7 @@ def _schemas(workspace: Workspace, test: Resource) -> Schemas:
 def _made_of(case: Case, policies: AdmissionPolicies, schemas: Schemas) -> list[Resource]:
     """The JobSet, Jobs and Pods of a TrainJob whose runtime is given."""
     has_runtime = any(given.group_kind in RUNTIMES for given in case.given)
-    if case.subject.group_kind != TRAIN_JOB or not has_runtime:
+    if case.subject.group_kind != TRAIN_JOB or case.is_deletion or not has_runtime:
         return []
     resources = (case.subject, *case.given.values())
     _raise_errors([fault for resource in resources for fault in check_object(schemas, resource)], case)

@@ -16,6 +16,7 @@ from trainops._pipeline import on_change
 from trainops._pipeline.accidents import emptied_sources
 from trainops._pipeline.base_revision import check_updates
 from trainops._pipeline.collector import FindingCollector
+from trainops._pipeline.deletions import check_deletions
 from trainops._pipeline.duplicates import contested
 from trainops._pipeline.index import ClusterIndex
 from trainops._pipeline.kept_jobs import as_written
@@ -160,6 +161,7 @@ def _output(workspace: Workspace, destination: Destination, collector: FindingCo
     if dropped:
         lost = dropped - {kept.identity for kept in written}
         collector.add(None, emptied_sources(workspace, destination, lost))
+    check_deletions(workspace, destination, collector, dropped)
     foreign_paths = tuple(finding.position.file for finding in foreign)
     return _Output(written, files, changes, dropped, foreign_paths, refused, argocd_patches)
 

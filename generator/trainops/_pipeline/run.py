@@ -10,6 +10,7 @@ from trainops._findings import Finding, NotChecked, UsageError, Waived
 from trainops._output.committed import Change
 from trainops._output.disk import apply_changes
 from trainops._pipeline.check_overlay import Inspect, OverlayResult
+from trainops._pipeline.deletions import check_removed_overlays
 from trainops._pipeline.held import held_destinations, partly_checked
 from trainops._pipeline.index import Summary
 from trainops._pipeline.phases import CheckInputs, Worker
@@ -56,10 +57,13 @@ def evaluate(workspace: Workspace, request: Request) -> RunResult:
         plan = plan_writes(workspace, request.destinations, summaries, results, held)
         if request.write:
             _write(pool, workspace, plan)
-    add_project_findings(workspace, triage, [*plan.foreign, *plan.accidents])
+    project_results: list[Finding | NotChecked] = [*workspace.project.policy.not_run, *plan.foreign, *plan.accidents]
+    if request.destinations is None:
+        project_results += check_removed_overlays(workspace, summaries)
+    add_project_findings(workspace, triage, [found for found in project_results if isinstance(found, Finding)])
     foreign = [path for destination in selected for path in results[destination].foreign]
     stale_waivers = triage.waivers.stale(partly_checked(workspace, results, held))
-    not_checked = unmatched.not_checked.union(workspace.project.policy.not_run)
+    not_checked = unmatched.not_checked.union(found for found in project_results if isinstance(found, NotChecked))
     for destination in selected:
         not_checked.update(results[destination].not_checked)
     return RunResult(

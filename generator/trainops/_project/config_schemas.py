@@ -226,7 +226,7 @@ _CASE = record(
         "oldObject": _OBJECT,
         "given": listing("More objects on the cluster, for this case alone.", _OBJECT),
     },
-    ("name", "expect", "object"),
+    ("name", "expect"),
 )
 POLICY_TEST = document(
     "PolicyTest",

@@ -54,10 +54,10 @@ def made_from(policies: AdmissionPolicies, workload: Workload) -> Iterator[Resou
 
 
 def policy_faults(
-    policies: AdmissionPolicies, subject: Resource, context: AdmissionContext
+    policies: AdmissionPolicies, subject: Resource, context: AdmissionContext, is_deletion: bool = False
 ) -> list[Fault | NotChecked]:
     """What the policies say of one schema-valid object."""
-    request = Request(subject, context)
+    request = Request(subject, context, is_deletion)
     results: dict[object, Fault | NotChecked] = {}
     for policy in policies.naming(subject.group, request.plural):
         for decision in decide(policy, request, policies.others):
@@ -107,6 +107,9 @@ def _fault(policy: Policy, binding: Binding, decision: Decision, request: Reques
         help = f"supply what the policy expects, or correct it at {written_at}"
     severity: Severity = "error" if decision.denies else "warning"
     outcome = _outcome(binding, decision, request.context)
+    if request.operation == "DELETE" and decision.result == "error" and outcome is None:
+        # A policy on `*` that reads `object` fails on every deletion. That stops one only where it is deployed.
+        severity = "warning"
     path = as_written(request.subject.body, decision.path)
     return Fault(message, help, request.subject, path, "policy-violation", outcome, severity, policy=policy.name)
 

@@ -101,6 +101,12 @@ class AdmissionPolicies:
     def __bool__(self) -> bool:
         return bool(self.policies or self.others)
 
+    @property
+    def on_delete(self) -> list[Policy]:
+        return [
+            policy for policy in self.policies if any(among("DELETE", rule.operations) for rule in policy.match.rules)
+        ]
+
     def naming(self, group: str, plural: str) -> list[Policy]:
         """Those that may apply to a resource."""
         if (group, plural) not in self._naming:

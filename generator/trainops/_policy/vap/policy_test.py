@@ -29,6 +29,7 @@ class Case(NamedTuple):
     subject: Resource
     previous: Resource | None
     given: dict[Identity, Resource]
+    is_deletion: bool
 
 
 class Outcome(NamedTuple):
@@ -61,14 +62,20 @@ def read_cases(test: Resource, library: Library, normalize: Callable[[Resource],
         raise bad_test(test, ("cases",), "the test has no cases", "add one that passes and one that fails")
     shared = listed("given")
     for index, case in enumerate(test.body["cases"]):
+        written = [key for key in ("object", "oldObject") if case.get(key) is not None]
+        if not written:
+            help = "add it; or, for a deletion, an `oldObject` alone"
+            raise bad_test(test, ("cases", index), "the case has no `object`", help)
+        subject, *previous = (single("cases", index, key) for key in written)
         yield Case(
             name=f"{case['name']}",
             position=_position(test, ("cases", index, "expect")),
             expect=case["expect"],
             message=f"{case.get('message') or ''}",
-            subject=single("cases", index, "object"),
-            previous=None if case.get("oldObject") is None else single("cases", index, "oldObject"),
+            subject=subject,
+            previous=next(iter(previous), None),
             given=shared | listed("cases", index, "given"),
+            is_deletion="object" not in written,
         )
 
 
@@ -83,7 +90,7 @@ def outcome(
         ]
 
     context = AdmissionContext(schemas, case.given.get, listing, sees_all=lambda group, kind, namespace: True)
-    requests = [Request(case.subject, context._replace(previous=case.previous))]
+    requests = [Request(case.subject, context._replace(previous=case.previous), case.is_deletion)]
     requests += (Request(resource, context) for resource in made)
     # A case may try other parameters than the project's.
     replaced = {(given.group_kind, given.name) for given in case.given}

@@ -16,7 +16,7 @@ from trainops._predict.model.admission_context import AdmissionContext
 class Request:
     """Each part is worked out when a policy first needs it."""
 
-    def __init__(self, subject: Resource, context: AdmissionContext) -> None:
+    def __init__(self, subject: Resource, context: AdmissionContext, is_deletion: bool = False) -> None:
         self.subject = subject
         self.context = context
         api_version = f"{subject.body.get('apiVersion')}"
@@ -35,7 +35,10 @@ class Request:
         else:
             self.scope, self.namespace = "Cluster", ""
         self.is_namespace = subject.group_kind == ("", "Namespace")
-        self.operation = "UPDATE" if context.previous else "CREATE"
+        if is_deletion:
+            self.operation = "DELETE"
+        else:
+            self.operation = "UPDATE" if context.previous else "CREATE"
         self._objects: dict[tuple[str, bool], Json | None] = {}
 
     @cached_property
@@ -61,6 +64,8 @@ class Request:
         return None
 
     def _shown(self, name: str, metadata_only: bool) -> Json | None:
+        if self.operation == "DELETE":
+            return self._deleted_object if name == "oldObject" else None
         if name == "object":
             resource, defaulted = self.subject, self.context.defaulted
         elif self.context.previous:
@@ -71,6 +76,11 @@ class Request:
             return shown(resource, self.namespace, self.context)
         metadata = shown_metadata(resource, self.namespace, self.context.predicted)
         return (defaulted or resource.body) | {"metadata": metadata}
+
+    @property
+    def _deleted_object(self) -> Json:
+        """Whether a job has ended, for one, is in its status, which Git does not hold."""
+        return partly_known(shown(self.subject, self.namespace, self.context), ("status",), "oldObject")
 
     @cached_property
     def _attributes(self) -> Json:
