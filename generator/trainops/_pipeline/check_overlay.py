@@ -24,6 +24,7 @@ from trainops._pipeline.line_ends import turned_line_ends
 from trainops._pipeline.moves import check_moves
 from trainops._pipeline.normalize import repeated
 from trainops._pipeline.stored_jobs import with_stored_jobs
+from trainops._pipeline.stranded_jobs import check_stranded_jobs
 from trainops._pipeline.workspace import ARGOCD_KINDS as ARGOCD_KINDS
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.kueue.local_queues import runs_kueue
@@ -151,6 +152,7 @@ def _output(workspace: Workspace, destination: Destination, collector: FindingCo
     written = as_written(workspace, destination, collector)
     files = object_files(workspace.folder(destination), written)
     refused = check_updates(workspace, destination, collector, written, files)
+    check_stranded_jobs(workspace, destination, collector, written)
     check_moves(workspace, destination, collector)
     applications, argocd_patches = _argocd_files(workspace, destination, collector, written)
     files |= applications

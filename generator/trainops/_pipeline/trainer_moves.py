@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trainops._documents.paths import put
 from trainops._documents.resources import Fault, Resource
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.dispatch import Find, predict, predict_earlier
+from trainops._predict.jobset.updates import refusals_on_rebuild
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import TargetCluster
-from trainops._predict.trainer.updates import frozen_jobset_faults
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 from trainops._schema.defaults import with_defaults
@@ -41,8 +40,7 @@ def rebuilt_differently(job: Resource, earlier: Resource, then: TargetCluster, v
     jobset = old.objects[0]
     kind = view.schemas.kind(jobset.body["apiVersion"], jobset.kind)
     served = with_defaults(kind, jobset.body) if kind else jobset.body
-    suspended = jobset._replace(body=put(served, ("spec", "suspend"), True))
-    for fault in frozen_jobset_faults(new.objects[0], suspended, ""):
+    for fault in refusals_on_rebuild(new.objects[0], jobset._replace(body=served)):
         message = (
             f"Trainer {view.cluster.trainer} builds this job otherwise than {then.trainer} did, "
             f"so it is stuck once it is suspended or resumed: {fault.message}"

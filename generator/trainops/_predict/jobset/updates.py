@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from trainops._documents.paths import Json, Path, dig, map_at, spell, without
+from trainops._documents.paths import Json, Path, dig, map_at, put, spell, without
 from trainops._documents.resources import Fault, Resource
 from trainops._predict.apiserver.encoding import round_trip
 from trainops._predict.apiserver.go_types import trainer_type
@@ -31,6 +31,12 @@ def frozen_jobset_faults(new: Resource, old: Resource, remedy: str) -> Iterator[
     if changed is not None:
         message = f"this changes {_described(new, changed)} in a JobSet that exists, which JobSet refuses"
         yield Fault(message, f"undo the edit, or {remedy}", new, ("spec", *changed), "frozen-jobset", "stuck")
+
+
+def refusals_on_rebuild(new: Resource, running: Resource) -> Iterator[Fault]:
+    """Trainer rebuilds a JobSet when its job is suspended or resumed, which is when most of it may change."""
+    suspended = running._replace(body=put(running.body, ("spec", "suspend"), True))
+    return frozen_jobset_faults(new, suspended, "")
 
 
 def _described(jobset: Resource, path: Path) -> str:
