@@ -5,13 +5,13 @@ inputs:
     description: The project's folder in the checkout.
     default: .
   base:
-    description: The git revision to compare with. By default, what a pull request or a merge queue is merged into.
+    description: The git revision to compare with, such as `origin/main...` for the merge base. By default, what the checked-out change rests on.
     default: ""
   strict:
     description: Set to true to fail on warnings too.
     default: "false"
   install:
-    description: What pip installs, such as git+https://git.example.com/ml/trainops.git@v0.1.0. By default, this Action's copy.
+    description: What pip installs, such as git+https://git.example.com/ml/trainops.git@COMMIT. By default, this Action's copy.
     default: ""
 outputs:
   review:
@@ -49,12 +49,23 @@ runs:
         status=0
 
         if [[ -z $BASE && -n $TARGET ]]; then
-          BASE=$TARGET
-          # The test merge of a pull request may rest on a later commit than the event names.
+          fetch() { git -C "$PROJECT" fetch --quiet "$@"; }
+          have() { git -C "$PROJECT" cat-file -e "$1" 2>/dev/null; }
           if [[ $GITHUB_REF == refs/pull/*/merge && $(git -C "$PROJECT" rev-parse HEAD) == "$GITHUB_SHA" ]]; then
+            # The test merge of a pull request may rest on a later commit than the event names.
             BASE=$(git -C "$PROJECT" cat-file commit HEAD | sed -n '2s/^parent //p')
+            have "$BASE" || fetch --depth=1 origin "$BASE"
+          elif [[ $GITHUB_REF == refs/heads/gh-readonly-queue/* ]]; then
+            BASE=$TARGET
+            have "$BASE" || fetch --depth=1 origin "$BASE"
+          else
+            # The branch itself is checked out. It may be behind, so compare with where it left its target.
+            BASE=$TARGET...
+            if [[ $(git -C "$PROJECT" rev-parse --is-shallow-repository) == true ]]; then
+              fetch --unshallow origin "$TARGET" "$(git -C "$PROJECT" rev-parse HEAD)"
+            fi
+            have "$TARGET" || fetch origin "$TARGET"
           fi
-          git -C "$PROJECT" cat-file -e "$BASE" 2>/dev/null || git -C "$PROJECT" fetch --quiet --depth=1 origin "$BASE"
         fi
         flags=(--check --format github)
         [[ -z $BASE ]] || flags+=("--base=$BASE")

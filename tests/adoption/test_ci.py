@@ -1,5 +1,6 @@
 """What a repository adopts. No forge runs here, so the scripts run under bash with a forge's variables."""
 
+import base64
 import os
 import shutil
 import subprocess
@@ -9,11 +10,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.live.helpers import http_server
 from tests.support import needs
 from tests.support.objects import write_tree
 from tests.support.projects import JOB, OBJECTS, RUNTIME, edit, example_project, load, trainops
 from tests.support.repositories import commit, git
-from trainops import __version__
+from trainops._project import installation
 
 BIN = Path(sys.executable).parent
 ACTION = needs.REPOSITORY / "action.yml"
@@ -58,7 +60,66 @@ def test_a_new_project_keeps_the_platform_s_files_with_the_platform(tmp_path):
     lines = (tmp_path / ".github/CODEOWNERS").read_text().splitlines()
     owners = dict(line.split() for line in lines if line.startswith("/"))
     assert owners["/policies/"] == owners["/clusters/"] == owners["/.github/"] != owners["/overlays/vision/"]
-    assert load(tmp_path / WORKFLOW)["env"]["TRAINOPS_TAG"] == f"v{__version__}"
+
+
+@pytest.fixture
+def private_repository(tmp_path):
+    """git's own HTTP server, behind the token `s3 cret`. Gives its URL and a commit that is not the newest."""
+    repository = commit(write_tree(tmp_path / "trainops", {"action.yml": "pinned"}))
+    pinned = head(repository)
+    commit(write_tree(repository, {"action.yml": "newer"}))
+    login = base64.b64encode(b"x-access-token:s3 cret").decode()
+
+    def answer(request, body):
+        if request.headers["Authorization"] != f"Basic {login}":
+            return 401, b"", ("WWW-Authenticate", 'Basic realm="git"')
+        advertise = ["--advertise-refs"] * (request.command == "GET")
+        command = ["git", "upload-pack", "--stateless-rpc", *advertise, repository]
+        served = subprocess.run(
+            command, input=body, capture_output=True, env=os.environ | {"GIT_PROTOCOL": "version=2"}
+        )
+        return 200, served.stdout, ("Content-Type", "application/x-git-upload-pack-advertisement")
+
+    with http_server(answer) as port:
+        yield f"http://127.0.0.1:{port}/trainops.git", pinned
+
+
+def shell(folder, script, **variables):
+    return run(folder, needs.program("bash"), "-ec", script, GIT_TERMINAL_PROMPT=0, **variables)
+
+
+def test_the_workflow_fetches_its_commit_from_a_private_repository(tmp_path, private_repository, monkeypatch):
+    url, pinned = private_repository
+    record = {"url": url.replace("//", "//me:mine@"), "vcs_info": {"vcs": "git", "commit_id": pinned}}
+    monkeypatch.setattr(installation, "_pip_record", lambda: record)
+    project = tmp_path / "project"
+    assert "add the secret TRAINOPS_TOKEN" in trainops("init", "--minimal", project).out
+    workflow = load(project / WORKFLOW)
+    assert workflow["env"] == {"TRAINOPS_URL": url, "TRAINOPS_REF": pinned}
+    script = workflow["jobs"]["review"]["steps"][1]["run"]
+    refused = shell(project, script, TRAINOPS_TOKEN="", **workflow["env"])
+    assert refused.returncode == 1 and "::error" in refused.stdout
+    fetched = shell(project, script, TRAINOPS_TOKEN="s3 cret", **workflow["env"])
+    assert (fetched.returncode, fetched.stdout) == (0, "")
+    assert (project / ".trainops/action.yml").read_text() == "pinned"
+    assert "s3 cret" not in (project / ".trainops/.git/config").read_text()
+
+
+def test_the_gitlab_job_fetches_from_a_private_repository(tmp_path, private_repository):
+    url, pinned = private_repository
+    job = load(GITLAB)["trainops"]
+    script = job["before_script"][0] + 'cat "$source/action.yml"'
+    for ref, content in ((job["variables"]["TRAINOPS_REF"], "newer"), (pinned, "pinned")):
+        result = shell(tmp_path, script, TRAINOPS_URL=url, TRAINOPS_REF=ref, TRAINOPS_TOKEN="s3 cret", TMPDIR=tmp_path)
+        assert result.stdout == content
+
+
+@pytest.mark.parametrize("url", ["ssh://git@example.com:22/ml/t.git", "git@example.com:ml/t.git"])
+def test_a_checkout_is_pinned_to_its_commit_and_its_origin_over_https(tmp_path, monkeypatch, url):
+    checkout = commit(write_tree(tmp_path, {"generator/trainops/a": ""}))
+    git(checkout, "remote", "add", "origin", url)
+    monkeypatch.setattr(installation, "_pip_record", lambda: {"url": checkout.as_uri(), "dir_info": {}})
+    assert installation.installed_from() == ("https://example.com/ml/t.git", head(checkout))
 
 
 def act(origin, temporary, target, **variables):
@@ -115,6 +176,18 @@ def test_the_action_compares_with_the_commit_that_the_merge_rests_on(origin, tmp
     status, errors, summary = act(origin, tmp_path, stale)
     assert (status, errors) == (0, [])
     assert "TrainJob/second" in summary and "TrainJob/resnet" not in summary
+
+
+def test_the_action_passes_a_branch_that_is_only_behind(origin, tmp_path):
+    git(origin, "branch", "behind")
+    edit(origin / "ml" / OBJECTS, "resnet:1.0", "resnet:2.0")
+    trainops("generate", cwd=origin / "ml")
+    target = head(commit(origin))
+    git(origin, "checkout", "--quiet", "behind")
+    commit(write_tree(origin, {"a": "changed"}))
+    status, errors, summary = act(origin, tmp_path, target, GITHUB_REF="refs/heads/behind")
+    assert (status, errors) == (0, [])
+    assert "No object changes" in summary
 
 
 def test_without_a_base_the_action_still_fails_on_files_that_are_out_of_date(origin, tmp_path):

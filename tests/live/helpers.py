@@ -54,9 +54,8 @@ def http_server(answer, certificates=None):
                 return
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            for name, value in headers:
+            defaults = {"Content-Type": "application/json", "Content-Length": str(len(data))}
+            for name, value in (defaults | dict(headers)).items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
