@@ -20,6 +20,7 @@ LAYERS = [
     "_project",
     "_compose",
     "_predict.model",
+    "_predict.container",
     "_predict.apiserver",
     "_predict.jobset",
     "_predict.trainer",

@@ -91,3 +91,4 @@ class Fault(NamedTuple):
     severity: Severity | None = None  # None: the rule's own
     on_key: bool = False  # the key is at fault, not its value
     policy: str | None = None  # the admission policy that it comes from
+    line: int | None = None  # within the script at `path`, from 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trainops._documents.origins import origin_at
+from trainops._documents.origins import TracedStr, origin_at
 from trainops._documents.paths import dig
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Position
@@ -26,6 +26,8 @@ class Locator:
 
     def position(self, fault: Fault, owner: Resource) -> Position | None:
         """Where the value was set; or else the nearest value around it; or else the owner."""
+        if fault.line is not None and (in_script := _in_script(fault, fault.line)):
+            return in_script
         return self._of_value(fault) or fault.subject.position(fault.path, fault.on_key) or owner.position()
 
     def _of_value(self, fault: Fault) -> Position | None:
@@ -48,3 +50,17 @@ class Locator:
             self._known.clear()
         self._known[key] = _Known(holder, origin.position)
         return origin.position
+
+
+def _in_script(fault: Fault, line: int) -> Position | None:
+    """Only a `|` block and a file of its own keep a script's lines as they are."""
+    script = dig(fault.subject.trace(), *fault.path)
+    if not isinstance(script, TracedStr):
+        return None
+    start = script.origin.content or script.origin.position
+    is_whole_file = start == Position(start.file)
+    lines = script.split("\n")
+    if not (script.origin.content or is_whole_file) or line >= len(lines):
+        return None
+    indent = len(lines[line]) - len(lines[line].lstrip())
+    return Position(start.file, start.line + line, start.column + indent)

@@ -6,13 +6,24 @@ from collections.abc import Iterable
 from functools import cache
 from types import ModuleType
 
-from trainops._rules import argocd, capacity, kubeflow, ownership, placeholders, runtime_references, trainer, versions
+from trainops._rules import (
+    argocd,
+    capacity,
+    commands,
+    kubeflow,
+    ownership,
+    placeholders,
+    runtime_references,
+    trainer,
+    versions,
+)
 from trainops._rules.page import read_page
 from trainops._rules.rule import Rule
 
 _MODULES = (
     *argocd.MODULES,
     *capacity.MODULES,
+    *commands.MODULES,
     *kubeflow.MODULES,
     *trainer.MODULES,
     ownership,

@@ -92,6 +92,13 @@ def pods_named(workload: Workload, name: str) -> PodSet | None:
     return None
 
 
+def mpi_workers(workload: Workload) -> PodSet | None:
+    """The workers of an MPI job that has a launcher as well."""
+    if pods_named(workload, "launcher") is None or framework(workload) != "mpi":
+        return None
+    return pods_named(workload, "node")
+
+
 def replicated_job_path(pods: PodSet) -> Path:
     """Where the replicated job of a JobSet's pods lies: `spec.replicatedJobs[N]`."""
     return pods.path[:3]

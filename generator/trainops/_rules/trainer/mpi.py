@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
+import re
+
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.pods import ANCESTOR
+from trainops._predict.container.launchers import MPIRUN, Launch
+from trainops._predict.container.words import is_known
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._launches import NodeLaunch, asked_nodes, node_launches
 from trainops._rules.trainer._pods import (
     PER_NODE,
     TRAINJOB,
     Container,
     accelerators,
     framework,
+    mpi_workers,
     node_container,
     pods_named,
     runtime_node_container,
 )
+from trainops._text import quoted
 
 _NUM_NODES: Path = ("spec", "mlPolicy", "numNodes")
+_FORWARDED_UNASKED = ("OMPI_", "PMIX_", "PRTE_")
+_ENV_LIST = "mca_base_env_list"
 _KEY_VOLUME = "mpi-ssh-auth"
 
 
 @rule("workload", kinds=TRAINJOB)
 def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
     """A job's `command` or `args` take the place of the SSH server on its MPI workers."""
-    workers = _workers(workload)
+    workers = mpi_workers(workload)
     if workers is None or workers.step != "trainer" or node_container(workers) is None:
         return
     in_runtime = runtime_node_container(workload, "node")
@@ -46,14 +55,57 @@ def replaced_sshd(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload", kinds=TRAINJOB)
 def launcher_only_override(view: ClusterView, workload: Workload) -> Results:
-    """A job's image or GPUs reach the MPI launcher and not the workers."""
-    workers = _workers(workload)
+    """A job's image, GPUs or variables reach the MPI launcher and not the workers."""
+    workers = mpi_workers(workload)
     worker = node_container(workers)
     if workers is None or worker is None or workers.step == "trainer":
         return
     if not workload.hypothetical:
         yield from _launcher_only_image(workload, worker)
     yield from _launcher_only_devices(view, workload, worker)
+    for node in node_launches(view, workload):
+        yield from _launcher_only_variables(workload, node)
+
+
+def _launcher_only_variables(workload: Workload, node: NodeLaunch) -> Results:
+    """Remote ranks start through sshd, which hands them none of the launcher's environment."""
+    launch = node.launch
+    if launch.launcher is not MPIRUN or asked_nodes(workload, node) < 2:
+        return
+    forwarded = _forwarded(launch)
+    if forwarded is None:
+        return
+    env = list_at(workload.job.spec, "trainer", "env")
+    kept = {}
+    for index, entry in enumerate(env):
+        name = entry["name"]
+        if name in forwarded or name.startswith(_FORWARDED_UNASKED):
+            continue
+        reference = rf"\$[({{]?{re.escape(name)}\b"
+        is_used_here = node.run.mentions(reference) or any(
+            re.search(reference, f"{other.get('value')}") for other in env
+        )
+        if not is_used_here:
+            kept[name] = index
+    if kept:
+        message = f"mpirun does not forward {quoted(kept)}, so only the ranks in the launcher's pod see it"
+        help = f"add `{' '.join(f'-x {name}' for name in kept)}` after `mpirun`"
+        yield Fault(message, help, workload.job, ("spec", "trainer", "env", min(kept.values()), "name"))
+
+
+def _forwarded(launch: Launch) -> set[str] | None:
+    """The variables that mpirun hands on. None if a setting out of view may name any."""
+    values = launch.command.environment.values
+    if launch.flag("tune", "am", "envall", "genvall") or "OMPI_MCA_mca_base_envar_file_prefix" in values:
+        return None
+    lists = [values.get(f"OMPI_MCA_{_ENV_LIST}", "")]
+    for flag in launch.flags:
+        if flag.name in ("x", "env", "genv") or flag.value.startswith(_ENV_LIST):
+            lists.append(flag.value)
+    names = {entry.partition("=")[0] for text in lists for entry in re.split(r"[; ]", text)}
+    if any("*" in name or not is_known(name) for name in names):
+        return None
+    return names
 
 
 def _launcher_only_image(workload: Workload, worker: Container) -> Results:
@@ -93,7 +145,7 @@ def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
 @rule("workload", kinds=TRAINJOB)
 def unusable_ssh_key(view: ClusterView, workload: Workload) -> Results:
     """The user of an MPI container cannot use the SSH key that Trainer mounts."""
-    if _workers(workload) is None or not release(view.cluster.trainer).mpi_sets_key_modes:
+    if mpi_workers(workload) is None or not release(view.cluster.trainer).mpi_sets_key_modes:
         return
     for pods in workload.pod_sets:
         fault = _key_fault(pods)
@@ -147,10 +199,3 @@ def _user_path(pods: PodSet, container: Container, security: Json) -> Path:
     if "runAsUser" in map_at(container.body, "securityContext"):
         return (*container.path, "securityContext", "runAsUser")
     return (*pods.path, "spec", "securityContext", "runAsUser")
-
-
-def _workers(workload: Workload) -> PodSet | None:
-    """The workers of an MPI job that has a launcher as well."""
-    if pods_named(workload, "launcher") is None or framework(workload) != "mpi":
-        return None
-    return pods_named(workload, "node")

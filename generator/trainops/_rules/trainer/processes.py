@@ -7,9 +7,20 @@ from typing import NamedTuple
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
+from trainops._predict.container.launchers import MPIRUN, PYTHON, TORCHRUN, Flag, Launch, Launcher
+from trainops._predict.container.reader import Run
+from trainops._predict.container.words import as_count
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._launches import (
+    LAUNCHED_KINDS,
+    NodeLaunch,
+    asked_nodes,
+    container_run,
+    node_launches,
+    uses_job_hostfile,
+)
 from trainops._rules.trainer._pods import (
     PER_NODE,
     PROCESSES,
@@ -28,9 +39,6 @@ from trainops._text import counted
 
 # For each plugin, the variable through which Trainer passes the count.
 _VARIABLES = {"torch": "PET_NPROC_PER_NODE", "mpi": "OMPI_MCA_orte_set_default_slots", "xgboost": "DMLC_NUM_WORKER"}
-_TORCH_LAUNCHERS = ("torchrun", "torch.distributed")
-_MPI_COUNT_FLAGS = (" -n ", " -np", "--np", " -N ", " -H ", "-npernode", "-map-by", "-host", "--num_gpus")
-_MOST_DIGITS = 11
 
 
 class _Launch(NamedTuple):
@@ -51,10 +59,63 @@ class _Launch(NamedTuple):
         return str(num_proc_per_node) in (str(self.processes), "cpu")
 
 
-@rule("workload", kinds=TRAINJOB)
+@rule("workload", kinds=LAUNCHED_KINDS)
 def process_count_mismatch(view: ClusterView, workload: Workload) -> Results:
     """A node starts more or fewer processes than it has GPUs."""
-    launch = _launch_of(workload)
+    for node in node_launches(view, workload):
+        yield from _commands_count(workload, node)
+    if workload.job.kind in TRAINJOB:
+        yield from _trainers_count(view, workload)
+
+
+def _commands_count(workload: Workload, node: NodeLaunch) -> Results:
+    """The command sets the count. It may be meant, so it is a warning."""
+    launch = node.launch
+    flag = _count_flag(node.run, launch)
+    held = accelerators(node.worker)
+    if flag is None or flag.number is None or not held or _chooses_devices(launch):
+        return
+    if flag.value == node.run.environment.values.get(_VARIABLES["torch"]) and workload.job.kind in TRAINJOB:
+        return  # Trainer's count, which is checked where it is set
+    devices = sum(held.values())
+    device = next(iter(held))
+    if flag.name not in launch.launcher.total:
+        mismatch = f"each node holds {devices} `{device}` and starts {counted(flag.number, 'process')}"
+    elif _spans_the_job(workload, node, flag.number):
+        devices *= node.nodes
+        mismatch = (
+            f"the job holds {devices} `{device}` and `{flag.spelling}` starts {counted(flag.number, 'process')} in all"
+        )
+    else:
+        return
+    if flag.number != devices:
+        help = f"set `{flag.spelling}` to {devices}, or ask for as many devices as there are processes"
+        yield flag.place.fault("", mismatch, help, "warning")
+
+
+def _count_flag(run: Run, launch: Launch) -> Flag | None:
+    """The flag, or the script's own variable, that outranks what the operator sets up."""
+    flag = launch.setting(*launch.launcher.processes) or launch.flag(*launch.launcher.total)
+    if flag and not flag.words and flag.value == run.environment.values.get(flag.spelling):
+        return None
+    return flag
+
+
+def _chooses_devices(launch: Launch) -> bool:
+    return "CUDA_VISIBLE_DEVICES" in launch.command.environment.values or launch.flag("gpu-ids", "cpu") is not None
+
+
+def _spans_the_job(workload: Workload, node: NodeLaunch, total: int) -> bool:
+    """Whether a count of all processes is spread over just these nodes. If not, another rule says so."""
+    if node.launch.launcher is MPIRUN:
+        fits = node.is_mpi and total <= node.nodes * (node.slots or 0)
+        return fits and uses_job_hostfile(node.launch) and asked_nodes(workload, node) == node.nodes
+    machines = node.launch.flag(*node.launch.launcher.nodes)
+    return node.nodes == (machines.number if machines else 1)
+
+
+def _trainers_count(view: ClusterView, workload: Workload) -> Results:
+    launch = _launch_of(view, workload)
     if launch is None:
         return
     held = accelerators(launch.worker.body)
@@ -125,7 +186,7 @@ def _miscounted_devices(
         yield Fault(mismatch, help, worker.subject, limit_path, severity="warning")
 
 
-def _launch_of(workload: Workload) -> _Launch | None:
+def _launch_of(view: ClusterView, workload: Workload) -> _Launch | None:
     """None if the count is not known, or if the command sets its own."""
     plugin = framework(workload)
     if plugin not in _VARIABLES:
@@ -135,33 +196,44 @@ def _launch_of(workload: Workload) -> _Launch | None:
     if pods is None or container is None:
         return None
     variable = container.variable(_VARIABLES[plugin])
-    if variable is None or not _is_number(variable.text):
+    if variable is None or as_count(variable.text) is None:
         return None  # `auto` and `gpu` give one process for each GPU
     if plugin == "torch":
-        return _torch_launch(container, variable)
+        return _torch_launch(container_run(view, workload, pods, container), container, variable)
     if plugin == "mpi":
-        return _mpi_launch(workload, container, variable)
+        return _mpi_launch(workload, container_run(view, workload, pods, container), container, variable)
     if pods.size <= 0:
         return None
     # XGBoost's variable counts the workers of all nodes.
     return _Launch(plugin, int(variable.text) // pods.size, container, variable, is_obeyed=True)
 
 
-def _is_number(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS
-
-
-def _torch_launch(container: Container, variable: Variable) -> _Launch | None:
-    command = container.command_line()
-    if "--nproc" in command:
+def _torch_launch(run: Run, container: Container, variable: Variable) -> _Launch | None:
+    flag = _count_flag(run, run.launch) if run.launch else None
+    if flag and flag.value != variable.text:
         return None
-    is_obeyed = not command or command.startswith("tune run") or any(name in command for name in _TORCH_LAUNCHERS)
-    return _Launch("torch", int(variable.text), container, variable, is_obeyed)
+    if not flag and _may_hide_a_count(run):
+        return None
+    return _Launch("torch", int(variable.text), container, variable, _is_obeyed(run, TORCHRUN))
 
 
-def _mpi_launch(workload: Workload, launcher: Container, variable: Variable) -> _Launch | None:
-    command = launcher.command_line()
-    if any(flag in command for flag in _MPI_COUNT_FLAGS):
+def _mpi_launch(workload: Workload, run: Run, launcher: Container, variable: Variable) -> _Launch | None:
+    launch = run.launch
+    if launch and (_count_flag(run, launch) or launch.flag("map-by", "pernode") or not uses_job_hostfile(launch)):
+        return None
+    if _may_hide_a_count(run):
         return None
     worker = node_container(pods_named(workload, "node")) or launcher
-    return _Launch("mpi", int(variable.text), worker, variable, is_obeyed=not command or "mpirun" in command)
+    return _Launch("mpi", int(variable.text), worker, variable, _is_obeyed(run, MPIRUN))
+
+
+def _may_hide_a_count(run: Run) -> bool:
+    """A command that is not understood to the end, and that seems to count."""
+    if run.launch and run.launch.launcher is not PYTHON:
+        return not run.launch.is_complete
+    return run.mentions(r"--nproc|--num_gpus|(^|\s)--?np\b")
+
+
+def _is_obeyed(run: Run, launcher: Launcher) -> bool:
+    """Without a command, it is the SDK's or the image's, which are made for Trainer."""
+    return not run.words or (run.launch is not None and run.launch.launcher is launcher)

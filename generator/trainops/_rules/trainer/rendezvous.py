@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from trainops._documents.paths import Path, dig, list_at, map_at
-from trainops._documents.resources import Fault
+from trainops._documents.resources import Fault, Identity
 from trainops._findings import Severity
+from trainops._predict.container.words import is_known
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._launches import NodeLaunch, node_launches
 from trainops._rules.trainer._pods import (
     TRAINJOB,
     Container,
@@ -21,12 +24,14 @@ from trainops._rules.trainer._pods import (
     runtime_node_container,
     trainer_pods,
 )
+from trainops._rules.trainer.lone_nodes import lone_node_fault
 
 # For each plugin, the variable in which Trainer puts the address of the first node.
 _ADDRESS = {"torch": "PET_MASTER_ADDR", "jax": "JAX_COORDINATOR_ADDRESS", "xgboost": "DMLC_TRACKER_URI"}
 _OTHER_ADDRESSES = ("PET_RDZV_ENDPOINT", "MASTER_ADDR", "COORDINATOR_ADDRESS")
 # With `_` for `-`, since launchers accept both.
 _ADDRESS_FLAGS = ("rdzv_endpoint", "master_addr", "coordinator_address", "main_process_ip", "__standalone")
+_POD_NAME = re.compile(r".+-(node-0-0|master-0|worker-0)")
 _NETWORK: Path = ("spec", "network")
 
 
@@ -38,7 +43,18 @@ class _DnsProblem(NamedTuple):
 
 @rule("workload", kinds=TRAINJOB)
 def missing_rendezvous(view: ClusterView, workload: Workload) -> Results:
-    """A torch, JAX or XGBoost job has no `spec.trainer`, so Trainer gives it no distributed environment."""
+    """The nodes of a job are never told of each other."""
+    faults = list(_without_trainer_block(workload))
+    yield from faults
+    if faults:
+        return
+    for node in node_launches(view, workload):
+        if fault := lone_node_fault(workload, node):
+            yield fault
+
+
+def _without_trainer_block(workload: Workload) -> Results:
+    """Trainer then gives a torch, JAX or XGBoost job no distributed environment."""
     job = workload.job
     if job.spec.get("trainer") is not None:
         return
@@ -65,7 +81,32 @@ def missing_rendezvous(view: ClusterView, workload: Workload) -> Results:
 
 @rule("workload", kinds=TRAINJOB)
 def unresolvable_master(view: ClusterView, workload: Workload) -> Results:
-    """The address that Trainer gives to torch, JAX or XGBoost for the first node does not resolve."""
+    """The address that a job is given for its first node does not resolve."""
+    yield from _trainers_address(workload)
+    for node in node_launches(view, workload):
+        yield from _written_address(view, workload, node)
+
+
+def _written_address(view: ClusterView, workload: Workload, node: NodeLaunch) -> Results:
+    """A pod's name in the command, which a prefix, a new attempt or a migration has left behind."""
+    launch = node.launch
+    flag = launch.setting("rdzv-endpoint") or launch.setting(*launch.launcher.address)
+    given = node.run.environment.values.get("PET_MASTER_ADDR")
+    if flag is None or given is None or node.nodes < 2 or not is_known(flag.value):
+        return
+    host = flag.value.partition(":")[0]
+    name, *domain = host.split(".")
+    if not _POD_NAME.fullmatch(name) or host.startswith(given):
+        return
+    if name.startswith(f"{node.pods.holder.name}-{node.pods.name}-") and domain:
+        return  # under a subdomain of the user's own
+    if not domain and view.inventory.source(Identity("", "Service", workload.namespace, name)) is not None:
+        return
+    message = f"`{host}` is not the name of a pod of this job, whose first node is <job>-node-0-0.<job>"
+    yield flag.place.fault("", message, "write `$(PET_MASTER_ADDR)` in its place", "warning")
+
+
+def _trainers_address(workload: Workload) -> Results:
     pods = trainer_pods(workload)
     if pods is None:
         return

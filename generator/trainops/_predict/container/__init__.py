@@ -1,0 +1,1 @@
+"""What a container runs: its variables, the scripts that its shells read, and the launcher that they start."""
