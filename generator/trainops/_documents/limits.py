@@ -12,4 +12,4 @@ VALUES_PER_BUILD = 2_000_000  # read, generated or patched in, each time that th
 WORK_PER_BUILD = 10_000_000  # a unit takes about a microsecond; patching one object counts about 100
 COPIED_NODES = 1_000_000  # by the JSON patches, replacements and vars of one build
 PATTERN_LENGTH = 2_000  # of a regular expression in a target
-PATTERN_WORK = 30_000_000  # in one build; trying a simple pattern on a name counts 1
+PATTERN_WORK = 30_000_000  # in one build; each part of a pattern that is tried on a character counts 1

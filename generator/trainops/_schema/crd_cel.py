@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig
 from trainops._findings import NotChecked
+from trainops._regex.pattern import pattern_problem
 from trainops._schema.breach import Breach
-from trainops._schema.formats import python_pattern
 from trainops._schema.nodes import Kind
 from trainops._schema.updates import is_unchanged, values_with_old
 
@@ -18,7 +18,7 @@ def validation_results(
     """Both versions are as stored. A value with a flaw in it is left alone, since its rules would only echo that."""
     for node, value, old_value, path in values_with_old(kind.root, new, old):
         pattern = dig(node.limits, "pattern")
-        if pattern and python_pattern(pattern) is None:
+        if pattern and pattern_problem(pattern):
             yield NotChecked(f"the pattern `{pattern}` of {kind.kind}", "trainops cannot read it")
         if not node.validations or any(flaw_path[: len(path)] == path for flaw_path in flawed):
             continue

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from trainops._k8s.quantities import parse_quantity
+from trainops._regex.pattern import PatternError, compile_pattern
 
 INTEGER_BITS = {"int32": 31, "int64": 63}
 
@@ -32,16 +33,6 @@ TEXT_FORMATS = {
     "uuid": TextFormat(r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}", "a UUID"),
     "duration": TextFormat(r"(?s)[-+]?0|.*[0-9]\s*[A-Za-zµ].*", "a duration such as 90s"),
 }
-_POSIX_CLASSES = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "digit": "0-9",
-    "lower": "a-z",
-    "space": r"\s",
-    "upper": "A-Z",
-    "word": r"\w",
-    "xdigit": "0-9A-Fa-f",
-}
 
 
 def fits_format(name: str, value: Any) -> bool:
@@ -64,22 +55,8 @@ def is_quantity(value: str | float, in_crd: bool) -> bool:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Whether a Go regular expression finds anything in `text`. One that Python cannot read refuses nothing."""
-    compiled = python_pattern(pattern)
-    return compiled is None or compiled.search(text) is not None
-
-
-@cache
-def python_pattern(pattern: str) -> re.Pattern[str] | None:
-    def translate(match: re.Match[str]) -> str:
-        token = match[0]
-        if token.startswith("["):
-            inside = re.sub(r"\[:(\w+):\]", lambda named: _POSIX_CLASSES[named[1]], token[1:])
-            return "[" + re.sub(r"(\\.)|[\[&~|]", lambda sign: sign[1] or "\\" + sign[0], inside)
-        # Python's `$` also matches before a final newline.
-        return r"\Z" if token == r"\z" or (token == "$" and "(?m" not in pattern) else token
-
+    """Whether a schema's pattern finds anything in `text`. One that cannot be read refuses nothing."""
     try:
-        return re.compile(re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]|\$", translate, pattern), re.ASCII)
-    except (re.error, KeyError, OverflowError, RecursionError):
-        return None
+        return compile_pattern(pattern).search(text)
+    except PatternError:
+        return True
