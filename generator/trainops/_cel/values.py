@@ -106,6 +106,16 @@ def checked_uint(value: int) -> Uint:
     return Uint(value)
 
 
+def quotient(left: int, right: int) -> int:
+    """Rounded towards zero, where Python rounds down."""
+    if right == 0:
+        raise CelError("division by zero")
+    size = abs(left) // abs(right)
+    if (left < 0) != (right < 0):
+        return -size
+    return size
+
+
 def equal(left: Any, right: Any) -> bool:
     """Unlike Python's, this never takes `true` for 1."""
     kind = type(left)
@@ -127,7 +137,8 @@ def equal(left: Any, right: Any) -> bool:
 def compare(left: Any, right: Any) -> int:
     """-1, 0 or 1."""
     kind = type(left)
-    if kind not in _ORDERED or not (kind is type(right) or (kind in _NUMBERS and type(right) in _NUMBERS)):
+    are_numbers = kind in _NUMBERS and type(right) in _NUMBERS
+    if kind not in _ORDERED or not (are_numbers or kind is type(right)):
         raise CelError(f"{type_name(left)} cannot be compared with {type_name(right)}")
     if kind in (str, bytes):
         spend(len(left) // 1000)
@@ -138,6 +149,6 @@ def compare(left: Any, right: Any) -> int:
 
 def holds(items: list[Any], wanted: Any) -> bool:
     spend(len(items))
-    return (
-        wanted in items if type(wanted) is str and len(wanted) <= 1000 else any(equal(item, wanted) for item in items)
-    )
+    if type(wanted) is str and len(wanted) <= 1000:  # the common case, at Python's own speed
+        return wanted in items
+    return any(equal(item, wanted) for item in items)

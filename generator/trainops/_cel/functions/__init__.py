@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from trainops._cel.errors import CelError, spend
-from trainops._cel.functions import formats, lists, network, quantities, regex, semver, standard, strings, times
+from trainops._cel.functions import (
+    formats,
+    formatting,
+    lists,
+    network,
+    quantities,
+    regex,
+    semver,
+    standard,
+    strings,
+    times,
+)
 from trainops._cel.signatures import Functions, name_in, overloads_in
 from trainops._cel.values import type_name
 
-_KNOWN_TO_CHECKER: Functions = standard.KNOWN | lists.KNOWN | times.KNOWN | regex.KNOWN
-_ADDED: Functions = {
-    signature: function
-    for module in (standard, strings, regex, lists, quantities, semver, network, formats)
-    for signature, function in module.ADDED.items()
+_LIBRARIES = (standard, times, strings, formatting, regex, lists, quantities, semver, network, formats)
+_FUNCTIONS: Functions = {
+    signature: function for library in _LIBRARIES for signature, function in library.FUNCTIONS.items()
 }
+# The evaluator runs these itself: they skip an argument, record what they read, or take values of any type.
+_BUILT_INTO_EVALUATOR = (
+    "_?_:_(bool, ~T, ~T) ~T",
+    "_==_(~T, ~T) bool",
+    "_!=_(~T, ~T) bool",
+    "_[_](list<~T>, int) ~T",
+    "_[_](map<~K,~V>, ~K) ~V",
+    "_[_](optional_type<list<~T>>, int) optional_type<~T>",
+    "_[_](optional_type<map<~K,~V>>, ~K) optional_type<~V>",
+    "_[?_](list<~T>|optional_type<list<~T>>, int) optional_type<~T>",
+    "_[?_](map<~K,~V>|optional_type<map<~K,~V>>, ~K) optional_type<~V>",
+    ".or(optional_type<~T>, optional_type<~T>) optional_type<~T>",
+    ".orValue(optional_type<~T>, ~T) ~T",
+)
 
 
-def declarations_for(source: str) -> tuple[str, ...]:
-    """The signatures that the checker must be told of. Only those mentioned are, since each takes time."""
-    words = set(re.findall(r"\w+(?=\s*\()|[<>]=?", source))
-    return tuple(signature for signature in _ADDED if name_in(signature).strip("_").rpartition(".")[2] in words)
+def _by_name(*signatures: str) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for signature in signatures:
+        grouped.setdefault(name_in(signature), []).append(signature)
+    return grouped
+
+
+SIGNATURES = _by_name(*_FUNCTIONS, *_BUILT_INTO_EVALUATOR)
 
 
 @cache
@@ -43,7 +69,7 @@ def dispatcher(name: str) -> Callable[..., Any]:
 
 
 def _choose(name: str, type_names: tuple[str, ...]) -> Callable[..., Any]:
-    for signature, function in (_KNOWN_TO_CHECKER | _ADDED).items():
-        if name_in(signature) == name and any(overload.accepts(type_names) for overload in overloads_in(signature)):
-            return function
+    for signature in SIGNATURES[name]:
+        if any(overload.accepts(type_names) for overload in overloads_in(signature)):
+            return _FUNCTIONS[signature]
     raise CelError(f"`{name.strip('_@')}` does not apply to ({', '.join(type_names)})")

@@ -25,11 +25,22 @@ class Format(NamedTuple):
 
 def _prefix(problem: _Problem) -> _Problem:
     """A prefix may end in a dash, since more will follow."""
-    return lambda text: problem(text[:-2] + "a" if len(text) > 1 and text.endswith("-") else text)
+
+    def prefix_problem(text: str) -> str | None:
+        if len(text) > 1 and text.endswith("-"):
+            text = text[:-2] + "a"  # the server drops the character before the dash too
+        return problem(text)
+
+    return prefix_problem
 
 
 def _unless(test: Callable[[str], object], what: str) -> _Problem:
-    return lambda text: None if test(text) else f"must be {what}"
+    def problem(text: str) -> str | None:
+        if test(text):
+            return None
+        return f"must be {what}"
+
+    return problem
 
 
 _is_timestamp = succeeds(parse_timestamp)
@@ -53,13 +64,19 @@ _PROBLEMS: dict[str, _Problem] = {
 def _validate(format: Format, text: str) -> Optional:
     spend(len(text) // 10)
     problem = _PROBLEMS[format.name](text)
-    return Optional(True, [problem]) if problem else NONE
+    if problem is None:
+        return NONE
+    return Optional(True, [problem])
 
 
-ADDED: Functions = {
+def _named(name: str) -> Optional:
+    if name not in _PROBLEMS:
+        return NONE
+    return Optional(True, Format(name))
+
+
+FUNCTIONS: Functions = {
     **{f"format.{name}() Format": partial(Format, name) for name in _PROBLEMS},
-    "format.named(string) optional_type<Format>": lambda name: (
-        Optional(True, Format(name)) if name in _PROBLEMS else NONE
-    ),
+    "format.named(string) optional_type<Format>": _named,
     ".validate(Format, string) optional_type<list<string>>": _validate,
 }

@@ -14,6 +14,8 @@ _URL = (
     r"(?://(?:[-\w.~!$&'()*+,;=:%@]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?(?:#.*)?"
 )
 _HOST = r"(?:\[(?P<address>[^\]\s]*)\]|(?P<name>[-\w.~!$&'()*+,;=:<>\"]*?))(?::(?P<port>[0-9]*))?"
+_CONTROL_CHARACTER = r"[\x00-\x1f\x7f]"
+_IP_FAMILIES = {32: 4, 128: 6}  # by the bits of an address
 _BAD_ESCAPE = r"%(?![0-9A-Fa-f]{2})"
 
 
@@ -39,15 +41,25 @@ class CIDR(NamedTuple):
 def parse_url(text: str) -> URL:
     """An absolute URL or an absolute path."""
     spend(len(text) // 10)
-    url = None if re.search(r"[\x00-\x1f\x7f]", text) else re.fullmatch(_URL, text)
+    url = re.fullmatch(_URL, text)
     host = url and re.fullmatch(_HOST, url["host"] or "")
-    if not url or not host or not (url["scheme"] or text.startswith("/") or text == "*"):
+    is_absolute = url and (url["scheme"] or text.startswith("/") or text == "*")
+    if not url or not host or not is_absolute or re.search(_CONTROL_CHARACTER, text):
         raise CelError(f"`{text}` is not an absolute URL or path")
-    if re.search(_BAD_ESCAPE, url["path"]) or (":" in (host["name"] or "") and host["port"] is None):
+    has_bad_port = ":" in (host["name"] or "") and host["port"] is None
+    if has_bad_port or re.search(_BAD_ESCAPE, url["path"]):
         raise CelError(f"`{text}` has a bad escape or port")
-    path = url["path"] if url["path"].startswith(("/", "*")) else ""
-    hostname = host["address"] or host["name"] or ""
-    return URL((url["scheme"] or "").lower(), host[0], hostname, host["port"] or "", path, url["query"] or "")
+    path = url["path"]
+    if not path.startswith(("/", "*")):
+        path = ""  # as in `mailto:someone`
+    return URL(
+        scheme=(url["scheme"] or "").lower(),
+        host=host[0],
+        hostname=host["address"] or host["name"] or "",
+        port=host["port"] or "",
+        path=path,
+        query=url["query"] or "",
+    )
 
 
 def _escaped_path(url: URL) -> str:
@@ -61,8 +73,8 @@ def _escaped_path(url: URL) -> str:
 def _query(url: URL) -> dict[str, list[str]]:
     from urllib.parse import parse_qs
 
-    sound = (pair for pair in url.query.split("&") if ";" not in pair and not re.search(_BAD_ESCAPE, pair))
-    return parse_qs("&".join(sound), keep_blank_values=True)
+    valid = (part for part in url.query.split("&") if ";" not in part and not re.search(_BAD_ESCAPE, part))
+    return parse_qs("&".join(valid), keep_blank_values=True)
 
 
 def _ip(text: str) -> IP:
@@ -80,7 +92,9 @@ def _ip(text: str) -> IP:
 def _ip_text(ip: IP) -> str:
     from ipaddress import IPv4Address, IPv6Address
 
-    return str((IPv4Address if ip.bits == 32 else IPv6Address)(ip.number))
+    if ip.bits == 32:
+        return str(IPv4Address(ip.number))
+    return str(IPv6Address(ip.number))
 
 
 def _cidr(text: str) -> CIDR:
@@ -91,16 +105,19 @@ def _cidr(text: str) -> CIDR:
 
 
 def _masked(ip: IP, length: int) -> IP:
-    return IP(ip.bits, ip.number >> (ip.bits - length) << (ip.bits - length))
+    host_bits = ip.bits - length
+    return IP(ip.bits, ip.number >> host_bits << host_bits)
 
 
 def _contains_ip(cidr: CIDR, ip: IP | str) -> bool:
-    ip = _ip(ip) if isinstance(ip, str) else ip
-    return ip.bits == cidr.ip.bits and _masked(ip, cidr.length) == _masked(*cidr)
+    if isinstance(ip, str):
+        ip = _ip(ip)
+    return ip.bits == cidr.ip.bits and _masked(ip, cidr.length) == _masked(cidr.ip, cidr.length)
 
 
 def _contains_cidr(cidr: CIDR, other: CIDR | str) -> bool:
-    other = _cidr(other) if isinstance(other, str) else other
+    if isinstance(other, str):
+        other = _cidr(other)
     return other.length >= cidr.length and _contains_ip(cidr, other.ip)
 
 
@@ -125,7 +142,7 @@ _LOOPBACK = ("127.0.0.0/8", "::1/128")
 _LINK_LOCAL = ("169.254.0.0/16", "fe80::/10")
 _not_global = _among(*_UNSPECIFIED, *_LOOPBACK, *_LINK_LOCAL, "224.0.0.0/4", "ff00::/8", "255.255.255.255/32")
 
-ADDED: Functions = {
+FUNCTIONS: Functions = {
     "url(string) URL": parse_url,
     "isURL(string) bool": succeeds(parse_url),
     ".getScheme(URL) string": lambda url: url.scheme,
@@ -138,7 +155,7 @@ ADDED: Functions = {
     "isIP(string) bool": succeeds(_ip),
     "ip.isCanonical(string) bool": lambda text: _ip_text(_ip(text)) == text,
     "string(IP) string": _ip_text,
-    ".family(IP) int": lambda ip: 4 if ip.bits == 32 else 6,
+    ".family(IP) int": lambda ip: _IP_FAMILIES[ip.bits],
     ".isUnspecified(IP) bool": _among(*_UNSPECIFIED),
     ".isLoopback(IP) bool": _among(*_LOOPBACK),
     ".isLinkLocalUnicast(IP) bool": _among(*_LINK_LOCAL),
@@ -150,6 +167,6 @@ ADDED: Functions = {
     ".containsIP(CIDR, IP|string) bool": _contains_ip,
     ".containsCIDR(CIDR, CIDR|string) bool": _contains_cidr,
     ".ip(CIDR) IP": lambda cidr: cidr.ip,
-    ".masked(CIDR) CIDR": lambda cidr: CIDR(_masked(*cidr), cidr.length),
+    ".masked(CIDR) CIDR": lambda cidr: CIDR(_masked(cidr.ip, cidr.length), cidr.length),
     ".prefixLength(CIDR) int": lambda cidr: cidr.length,
 }

@@ -29,11 +29,17 @@ def _quantity(text: str) -> Quantity:
     parts = parsed and re.fullmatch(r"[-+]?0*([0-9]*)\.?([0-9]*)(.*)", text)
     if not parsed or not parts:
         raise CelError(f"`{text}` is not a quantity")
-    whole, fraction, suffix = parts[1] or "0", parts[2], parts[3]
+    whole, fraction, suffix = parts.groups()
+    digits = (whole or "0") + fraction
     if parsed.style == "binary":
-        return Quantity(parsed.nanos, not fraction and len(whole) + 3 * " KMGTPE".index(suffix[0]) < 15)
-    last_digit = parse_quantity(f"0.{'1'.zfill(len(fraction))}{suffix}" if fraction else f"1{suffix}")
-    return Quantity(parsed.nanos, len(whole + fraction) <= 18 and last_digit is not None and last_digit.nanos >= ONE)
+        digits_of_suffix = 3 * " KMGTPE".index(suffix[0])
+        return Quantity(parsed.nanos, integral=not fraction and len(digits) + digits_of_suffix < 15)
+    # It is an integer if its last digit is worth at least 1.
+    one_in_last_place = "1"
+    if fraction:
+        one_in_last_place = "0." + "1".zfill(len(fraction))
+    last_digit = parse_quantity(one_in_last_place + suffix)
+    return Quantity(parsed.nanos, integral=len(digits) <= 18 and last_digit is not None and last_digit.nanos >= ONE)
 
 
 def _add(left: Quantity, right: Quantity | int, sign: int = 1) -> Quantity:
@@ -52,7 +58,7 @@ def _as_float(quantity: Quantity) -> float:
     return float(f"{quantity.nanos}e-9")
 
 
-ADDED: Functions = {
+FUNCTIONS: Functions = {
     "quantity(string) Quantity": _quantity,
     "isQuantity(string) bool": lambda text: parse_quantity(text) is not None,
     "sign(Quantity) int": lambda quantity: compare(quantity.nanos, 0),

@@ -13,6 +13,14 @@ _WORDS = r"[-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*"
 _VERSION = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-({_WORDS}))?(?:\+{_WORDS})?"
 
 
+class _Identifier(NamedTuple):
+    """A part of a prerelease. Numbers come before words, and a longer number is larger."""
+
+    is_word: bool
+    digits: int
+    text: str
+
+
 class Semver(NamedTuple):
     """The fields are in order of precedence, so that tuples compare as versions do."""
 
@@ -20,7 +28,7 @@ class Semver(NamedTuple):
     minor: int
     patch: int
     released: bool
-    prerelease: tuple[tuple[bool, int, str], ...]  # numbers come before words, and a longer number is larger
+    prerelease: tuple[_Identifier, ...]
 
 
 def _parse(text: str, normalize: bool = False) -> Semver | None:
@@ -29,11 +37,19 @@ def _parse(text: str, normalize: bool = False) -> Semver | None:
         parts = [re.sub(r"^0+(?=[0-9])", "", part) for part in text.removeprefix("v").split(".", 2)]
         text = ".".join([*parts, "0", "0"][:3])
     match = re.fullmatch(_VERSION, text)
-    words = match[4].split(".") if match and match[4] else []
-    if not match or any(re.fullmatch("0[0-9]+", word) for word in words):
+    if not match:
         return None
-    prerelease = tuple((not word.isdigit(), len(word) * word.isdigit(), word) for word in words)
-    return Semver(int(match[1]), int(match[2]), int(match[3]), not words, prerelease)
+    major, minor, patch, prerelease = match.groups(default="")
+    words = [word for word in prerelease.split(".") if word]
+    if any(re.fullmatch("0[0-9]+", word) for word in words):
+        return None
+    return Semver(int(major), int(minor), int(patch), released=not words, prerelease=tuple(map(_ranked, words)))
+
+
+def _ranked(word: str) -> _Identifier:
+    if word.isdigit():
+        return _Identifier(is_word=False, digits=len(word), text=word)
+    return _Identifier(is_word=True, digits=0, text=word)
 
 
 def _semver(text: str, normalize: bool = False) -> Semver:
@@ -43,7 +59,7 @@ def _semver(text: str, normalize: bool = False) -> Semver:
     return version
 
 
-ADDED: Functions = {
+FUNCTIONS: Functions = {
     "semver(string) Semver": _semver,
     "semver(string, bool) Semver": _semver,
     "isSemver(string) bool": lambda text: _parse(text) is not None,

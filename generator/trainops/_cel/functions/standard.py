@@ -11,25 +11,22 @@ from typing import Any
 from trainops._cel.errors import CelError, CelUnknown, spend
 from trainops._cel.functions.times import DURATION, TIMESTAMP, duration_text, timestamp_text
 from trainops._cel.signatures import Functions
-from trainops._cel.values import NONE, Optional, Type, checked_int, checked_uint, compare, holds, type_name
+from trainops._cel.values import NONE, Optional, Type, checked_int, checked_uint, compare, holds, quotient, type_name
 
 _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True)
 _BOOLEANS |= dict.fromkeys(("0", "f", "F", "false", "False", "FALSE"), False)
+_NOT_FINITE = {"nan": "NaN", "inf": "+Inf", "-inf": "-Inf"}
 _DOUBLE = r"(?i)[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)|nan"
 
 
-def _quotient(left: int, right: int) -> int:
-    if not right:
-        raise CelError("division by zero")
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
 def _remainder(left: int, right: int) -> int:
-    return left - right * _quotient(left, right)
+    return left - right * quotient(left, right)
 
 
 def _divide(left: float, right: float) -> float:
-    return left / right if right else left * math.copysign(math.inf, right)
+    if right == 0:
+        return left * math.copysign(math.inf, right)
+    return left / right
 
 
 def _join(left: Any, right: Any) -> Any:
@@ -65,10 +62,11 @@ def _bool(text: str) -> bool:
 def double_text(value: float) -> str:
     """The shortest digits that read back the same, with an exponent from a million upwards, as Go has it."""
     if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "+Inf" if value > 0 else "-Inf"
+        return _NOT_FINITE[repr(value)]
     if abs(value) < 1e6:
         return repr(value).removesuffix(".0")
-    return next(text for places in range(17) if float(text := f"{value:.{places}e}") == value)
+    spellings = (f"{value:.{places}e}" for places in range(17))
+    return next(text for text in spellings if float(text) == value)
 
 
 def decoded(data: bytes) -> str:
@@ -85,8 +83,9 @@ def _value(optional: Optional) -> Any:
 
 
 def _unless_zero(value: Any) -> Optional:
-    is_zero = not value.nanos if type_name(value) == DURATION else not value
-    return NONE if is_zero else Optional(True, value)
+    if not value or (type_name(value) == DURATION and value.nanos == 0):
+        return NONE
+    return Optional(True, value)
 
 
 def _unwrap(optionals: list[Any]) -> list[Any]:
@@ -96,23 +95,14 @@ def _unwrap(optionals: list[Any]) -> list[Any]:
     return [item.value for item in optionals if item.present]
 
 
-def _insert(entries: dict[Any, Any], more: dict[Any, Any]) -> dict[Any, Any]:
-    """Only the `transformMap` macros call this, on a map of their own."""
-    spend(len(more))
-    if repeated := [key for key in more if key in entries]:
-        raise CelError(f"the key `{repeated[0]}` comes twice")
-    entries.update(more)
-    return entries
-
-
 def _authorize(*arguments: Any) -> Any:
     raise CelUnknown("`authorizer`")
 
 
 def _arithmetic(sign: str, whole: Callable[[int, int], int]) -> Functions:
     return {
-        f"_{sign}_(int, int)": lambda left, right: checked_int(whole(left, right)),
-        f"_{sign}_(uint, uint)": lambda left, right: checked_uint(whole(left, right)),
+        f"_{sign}_(int, int) int": lambda left, right: checked_int(whole(left, right)),
+        f"_{sign}_(uint, uint) uint": lambda left, right: checked_uint(whole(left, right)),
     }
 
 
@@ -121,56 +111,52 @@ def _ordering(sign: str, test: Callable[[int, int], bool]) -> Functions:
     return {f"_{sign}_({kind}, {kind}) bool": lambda left, right: test(compare(left, right), 0) for kind in alike}
 
 
-KNOWN: Functions = {
+_AUTHORIZER_STEPS = ("path", "group", "resource", "subresource", "namespace", "name", "check")
+
+FUNCTIONS: Functions = {
     **_arithmetic("+", operator.add),
     **_arithmetic("-", operator.sub),
     **_arithmetic("*", operator.mul),
-    **_arithmetic("/", _quotient),
+    **_arithmetic("/", quotient),
     **_arithmetic("%", _remainder),
-    "_+_(double, double)": operator.add,
-    "_-_(double, double)": operator.sub,
-    "_*_(double, double)": operator.mul,
-    "_/_(double, double)": _divide,
-    "_+_(string, string)": _join,
-    "_+_(bytes, bytes)": _join,
-    "_+_(list, list)": _join,
-    "-_(int)": lambda value: checked_int(-value),
-    "-_(double)": operator.neg,
-    "!_(bool)": operator.not_,
-    "@in(dyn, list)": lambda item, items: holds(items, item),
-    "@in(dyn, map)": lambda key, entries: isinstance(key, str | int | float) and key in entries,
-    "size(string|bytes|list|map)": len,
-    ".startsWith(string, string)": str.startswith,
-    ".endsWith(string, string)": str.endswith,
-    ".contains(string, string)": _contains,
-    "int(int|uint|double|string)": lambda value: checked_int(_whole(value)),
-    "uint(int|uint|double|string)": lambda value: checked_uint(_whole(value)),
-    "double(int|uint|double)": float,
-    "double(string)": _double,
-    "bool(bool)": bool,
-    "bool(string)": _bool,
-    "bytes(bytes)": bytes,
-    "bytes(string)": lambda text: text.encode(errors="replace"),
-    "dyn(dyn)": lambda value: value,
-    "type(dyn)": lambda value: Type(type_name(value)),
-    "optional.none()": lambda: NONE,
-    "optional.of(dyn)": lambda value: Optional(True, value),
-    "optional.ofNonZeroValue(dyn)": _unless_zero,
-    ".hasValue(optional_type)": lambda optional: optional.present,
-    ".value(optional_type)": _value,
-    "cel.@mapInsert(map, map)": _insert,
-    "cel.@mapInsert(map, string|int|uint|bool, dyn)": lambda entries, key, value: _insert(entries, {key: value}),
-}
-
-_AUTHORIZER_STEPS = ("path", "group", "resource", "subresource", "namespace", "name", "check")
-
-ADDED: Functions = {
+    "_+_(double, double) double": operator.add,
+    "_-_(double, double) double": operator.sub,
+    "_*_(double, double) double": operator.mul,
+    "_/_(double, double) double": _divide,
+    "_+_(string, string) string": _join,
+    "_+_(bytes, bytes) bytes": _join,
+    "_+_(list<~T>, list<~T>) list<~T>": _join,
+    "-_(int) int": lambda value: checked_int(-value),
+    "-_(double) double": operator.neg,
+    "!_(bool) bool": operator.not_,
+    "@in(~T, list<~T>) bool": lambda item, items: holds(items, item),
+    "@in(~K, map<~K,~V>) bool": lambda key, entries: isinstance(key, str | int | float) and key in entries,
+    "size(string|bytes|list<~T>|map<~K,~V>) int": len,
+    ".size(string|bytes|list<~T>|map<~K,~V>) int": len,
+    ".startsWith(string, string) bool": str.startswith,
+    ".endsWith(string, string) bool": str.endswith,
+    ".contains(string, string) bool": _contains,
+    "int(int|uint|double|string) int": lambda value: checked_int(_whole(value)),
+    "uint(int|uint|double|string) uint": lambda value: checked_uint(_whole(value)),
+    "double(int|uint|double) double": float,
+    "double(string) double": _double,
+    "bool(bool) bool": bool,
+    "bool(string) bool": _bool,
+    "bytes(bytes) bytes": bytes,
+    "bytes(string) bytes": lambda text: text.encode(errors="replace"),
+    "dyn(~T) dyn": lambda value: value,
+    "type(~T) type": lambda value: Type(type_name(value)),
+    "optional.none() optional_type<~T>": lambda: NONE,
+    "optional.of(~T) optional_type<~T>": lambda value: Optional(True, value),
+    "optional.ofNonZeroValue(~T) optional_type<~T>": _unless_zero,
+    ".hasValue(optional_type<~T>) bool": lambda optional: optional.present,
+    ".value(optional_type<~T>) ~T": _value,
     **_ordering("<", operator.lt),
     **_ordering("<=", operator.le),
     **_ordering(">", operator.gt),
     **_ordering(">=", operator.ge),
     "string(string|int|uint) string": str,
-    "string(bool) string": lambda value: "true" if value else "false",
+    "string(bool) string": lambda value: str(value).lower(),
     "string(double) string": double_text,
     "string(bytes) string": decoded,
     f"string({DURATION}) string": duration_text,

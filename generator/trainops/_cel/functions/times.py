@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from trainops._cel.errors import CelError
 from trainops._cel.signatures import Functions
-from trainops._cel.values import TYPE_NAMES, Duration, Timestamp, checked_int
+from trainops._cel.values import TYPE_NAMES, Duration, Timestamp, checked_int, quotient
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -20,7 +20,7 @@ _LONGEST_DURATION = 200
 _UNITS = {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000, "ms": 10**6, "s": _SECOND, "m": 60 * _SECOND}
 _UNITS["h"] = 3600 * _SECOND
 _TERM = rf"(?=\.?[0-9])([0-9]{{0,30}})(?:\.([0-9]{{0,30}}))?({'|'.join(_UNITS)})"
-_RFC_3339 = r"(?a)(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:\d\d)"
+_RFC_3339 = r"(?a)(?P<moment>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(?P<fraction>\d+))?(?P<zone>Z|[-+]\d\d:\d\d)"
 _YEARS_1_TO_9999 = range(-62135596800 * _SECOND, 253402300800 * _SECOND)
 
 
@@ -29,24 +29,32 @@ def parse_duration(text: str) -> Duration:
         raise CelError(f"`{text}` is not a duration such as `1h30m`")
     terms = re.findall(_TERM, text)
     nanos = sum(int(whole + part) * _UNITS[unit] // 10 ** len(part) for whole, part, unit in terms)
-    return Duration(checked_int(-nanos if text.startswith("-") else nanos))
+    if text.startswith("-"):
+        nanos = -nanos
+    return Duration(checked_int(nanos))
 
 
 def parse_timestamp(text: str) -> Timestamp:
     from datetime import datetime
 
+    problem = f"`{text}` is not a timestamp such as `2030-01-31T12:00:00Z`"
     match = re.fullmatch(_RFC_3339, text)
+    if not match:
+        raise CelError(problem)
     try:
-        seconds = datetime.fromisoformat(match[1] + match[3] if match else "").timestamp()
+        seconds = datetime.fromisoformat(match["moment"] + match["zone"]).timestamp()
     except ValueError:
-        raise CelError(f"`{text}` is not a timestamp such as `2030-01-31T12:00:00Z`") from None
-    fraction = match[2] if match and match[2] else ""
-    return _timestamp(int(seconds) * _SECOND + int(fraction[:9].ljust(9, "0")))
+        raise CelError(problem) from None
+    nanos = (match["fraction"] or "")[:9].ljust(9, "0")
+    return _timestamp(int(seconds) * _SECOND + int(nanos))
 
 
 def duration_text(duration: Duration) -> str:
     seconds, nanos = divmod(abs(duration.nanos), _SECOND)
-    return f"{'-' * (duration.nanos < 0)}{seconds}{_fraction(nanos)}s"
+    text = f"{seconds}{_fraction(nanos)}s"
+    if duration.nanos < 0:
+        return f"-{text}"
+    return text
 
 
 def timestamp_text(timestamp: Timestamp) -> str:
@@ -70,7 +78,8 @@ def _civil(timestamp: Timestamp, zone: str = "UTC") -> datetime:
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=timestamp.nanos // 1000)
     try:
         if offset := re.fullmatch(r"([-+]?)([0-9]{1,2}):([0-9]{1,2})", zone):
-            return moment + timedelta(hours=int(offset[1] + offset[2]), minutes=int(offset[1] + offset[3]))
+            sign, hours, minutes = offset.groups()
+            return moment + timedelta(hours=int(sign + hours), minutes=int(sign + minutes))
         if zone in ("UTC", ""):
             return moment
         from zoneinfo import ZoneInfo
@@ -86,31 +95,31 @@ def _calendar(name: str, part: Callable[[datetime], int]) -> Functions:
     def get(timestamp: Timestamp, zone: str = "UTC") -> int:
         return part(_civil(timestamp, zone))
 
-    return {f".{name}({TIMESTAMP})": get, f".{name}({TIMESTAMP}, string)": get}
+    return {f".{name}({TIMESTAMP}) int": get, f".{name}({TIMESTAMP}, string) int": get}
 
 
 def _whole_units(unit: str) -> Callable[[Duration], int]:
-    return lambda duration: abs(duration.nanos) // _UNITS[unit] * (-1 if duration.nanos < 0 else 1)
+    return lambda duration: quotient(duration.nanos, _UNITS[unit])
 
 
-KNOWN: Functions = {
-    "duration(string)": parse_duration,
-    f"duration({DURATION})": lambda duration: duration,
-    "timestamp(string)": parse_timestamp,
-    "timestamp(int)": lambda seconds: _timestamp(seconds * _SECOND),
-    f"timestamp({TIMESTAMP})": lambda timestamp: timestamp,
-    f"int({TIMESTAMP})": lambda timestamp: timestamp.nanos // _SECOND,
-    f"int({DURATION})": lambda duration: duration.nanos,
-    f"_+_({DURATION}, {DURATION})": lambda left, right: Duration(checked_int(left.nanos + right.nanos)),
-    f"_+_({DURATION}, {TIMESTAMP})": lambda left, right: _timestamp(left.nanos + right.nanos),
-    f"_+_({TIMESTAMP}, {DURATION})": lambda left, right: _timestamp(left.nanos + right.nanos),
-    f"_-_({DURATION}, {DURATION})": lambda left, right: Duration(checked_int(left.nanos - right.nanos)),
-    f"_-_({TIMESTAMP}, {TIMESTAMP})": lambda left, right: Duration(checked_int(left.nanos - right.nanos)),
-    f"_-_({TIMESTAMP}, {DURATION})": lambda left, right: _timestamp(left.nanos - right.nanos),
-    f".getHours({DURATION})": _whole_units("h"),
-    f".getMinutes({DURATION})": _whole_units("m"),
-    f".getSeconds({DURATION})": _whole_units("s"),
-    f".getMilliseconds({DURATION})": _whole_units("ms"),
+FUNCTIONS: Functions = {
+    f"duration(string) {DURATION}": parse_duration,
+    f"duration({DURATION}) {DURATION}": lambda duration: duration,
+    f"timestamp(string) {TIMESTAMP}": parse_timestamp,
+    f"timestamp(int) {TIMESTAMP}": lambda seconds: _timestamp(seconds * _SECOND),
+    f"timestamp({TIMESTAMP}) {TIMESTAMP}": lambda timestamp: timestamp,
+    f"int({TIMESTAMP}) int": lambda timestamp: timestamp.nanos // _SECOND,
+    f"int({DURATION}) int": lambda duration: duration.nanos,
+    f"_+_({DURATION}, {DURATION}) {DURATION}": lambda left, right: Duration(checked_int(left.nanos + right.nanos)),
+    f"_+_({DURATION}, {TIMESTAMP}) {TIMESTAMP}": lambda left, right: _timestamp(left.nanos + right.nanos),
+    f"_+_({TIMESTAMP}, {DURATION}) {TIMESTAMP}": lambda left, right: _timestamp(left.nanos + right.nanos),
+    f"_-_({DURATION}, {DURATION}) {DURATION}": lambda left, right: Duration(checked_int(left.nanos - right.nanos)),
+    f"_-_({TIMESTAMP}, {TIMESTAMP}) {DURATION}": lambda left, right: Duration(checked_int(left.nanos - right.nanos)),
+    f"_-_({TIMESTAMP}, {DURATION}) {TIMESTAMP}": lambda left, right: _timestamp(left.nanos - right.nanos),
+    f".getHours({DURATION}) int": _whole_units("h"),
+    f".getMinutes({DURATION}) int": _whole_units("m"),
+    f".getSeconds({DURATION}) int": _whole_units("s"),
+    f".getMilliseconds({DURATION}) int": _whole_units("ms"),
     **_calendar("getFullYear", lambda moment: moment.year),
     **_calendar("getMonth", lambda moment: moment.month - 1),
     **_calendar("getDate", lambda moment: moment.day),
