@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.apiserver import wait_for
 from trainops._cel.engine import CelCompileError, CelError, compile_expression
+from trainops._cel.types import DYN
 
 NAME = "cel-expressions"
 OBJECT = {
@@ -30,7 +31,7 @@ TABLE = dict(read_table())
 @pytest.mark.parametrize(("source", "expected"), TABLE.items())
 def test_expression_has_its_verdict(source, expected):
     try:
-        expression = compile_expression(source, ("object", "oldObject", "params"))
+        expression = compile_expression(source, dict.fromkeys(("object", "oldObject", "params"), DYN))
         value = expression.evaluate({"object": OBJECT, "oldObject": None, "params": None})
         verdict, detail = {True: "true", False: "false"}[value], value
     except CelCompileError as error:

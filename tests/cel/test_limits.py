@@ -5,13 +5,14 @@ import time
 import pytest
 
 from trainops._cel.engine import CelCompileError, CelError, CelLimitError, compile_expression
+from trainops._cel.types import DYN
 
-INPUT = {"items": list(range(2000)), "text": "a" * 1_000_000, "pattern": r"\pL{90}", "digits": "0" * 100_000 + "\n"}
+INPUT = {"items": list(range(2000)), "text": "a" * 1_000_000, "pattern": r"\pL{900}", "digits": "0" * 100_000 + "\n"}
 WIDE = "[x, x, x, x, x, x, x, x]"
 
 
 def evaluate(source):
-    return compile_expression(source, ("it",)).evaluate({"it": INPUT})
+    return compile_expression(source, {"it": DYN}).evaluate({"it": INPUT})
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_ordinary_work_on_large_input_is_within_the_limit():
 
 def test_a_number_beyond_64_bits_fails_like_any_overflow():
     with pytest.raises(CelError, match="overflow"):
-        compile_expression("double(it) > 0.0", ("it",)).evaluate({"it": 10**400})
+        compile_expression("double(it) > 0.0", {"it": DYN}).evaluate({"it": 10**400})
 
 
 def test_an_error_does_not_quote_all_of_its_input():
@@ -65,10 +66,25 @@ def test_an_error_does_not_quote_all_of_its_input():
         "it" + ".a" * 10_000,
         "1 + " * 100_000 + "1",
         "'\ud800'",
-        r"''.matches(r'\pL{999}')",
+        f"''.matches('{'a{999}' * 60}')",
+        "[1]" + ".map(x, {x: x})" * 40,
     ],
-    ids=["nested", "chained", "long", "surrogate", "pattern"],
+    ids=["nested", "chained", "long", "surrogate", "pattern", "type that doubles"],
 )
 def test_an_unreasonable_expression_does_not_compile(source):
     with pytest.raises(CelCompileError):
-        compile_expression(source, ("it",))
+        compile_expression(source, {"it": DYN})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "(" * 98 + "true" + ")" * 98,
+        "1 + " * 97 + "1 == 98",
+        "true && " * 5000 + "true",
+        "[1].all(x, " * 98 + "true" + ")" * 98,
+    ],
+    ids=["nested", "chained", "conjunction", "loops"],
+)
+def test_a_deep_expression_within_the_limits_runs(source):
+    assert evaluate(source) is True

@@ -51,7 +51,9 @@ class UnknownName(CelCompileError):
 
 class UnknownField(CelCompileError):
     def __init__(self, owner: str, field: str, known: Collection[str], offset: int) -> None:
-        super().__init__(f"`{owner}` has no `{field}`", offset, did_you_mean(field, known, f"it has {', '.join(known)}"))
+        super().__init__(
+            f"`{owner}` has no `{field}`", offset, did_you_mean(field, known, f"it has {', '.join(known)}")
+        )
         self.owner = owner
         self.field = field
 

@@ -19,7 +19,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_ESCAPE = r"(?s)\\(?:[xX](?P<byte>[0-9a-fA-F]{2})|(?P<octal>[0-3][0-7]{2})|(?P<point>u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|.)"
+_ESCAPE = (
+    r"(?s)\\(?:[xX](?P<byte>[0-9a-fA-F]{2})|(?P<octal>[0-3][0-7]{2})|(?P<point>u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|.)"
+)
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\?\"'`", "\a\b\f\n\r\t\v\\?\"'`", strict=True))
 _KEYWORD_VALUES = {"true": True, "false": False, "null": None}
 _MEANT_SIGNS = {"=": "==", "&": "&&", "|": "||"}

@@ -5,10 +5,12 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
-from trainops._cel.engine import CelCompileError, CelError, CelLimitError, CelUnknown, compile_expression
+from trainops._cel.engine import CelCompileError, CelError, CelLimitError, CelUnknown, Expression, compile_expression
 from trainops._cel.functions.times import parse_duration, parse_timestamp
+from trainops._cel.types import DYN
 from trainops._cel.values import Optional
 from trainops._documents.paths import Json, Path, map_at
 from trainops._findings import NotChecked
@@ -17,7 +19,7 @@ from trainops._schema.nodes import Kind, Node, subject
 from trainops._schema.tables import UNREAD
 from trainops._schema.updates import difference
 
-_VARIABLES = ("self", "oldSelf")
+_VARIABLES = {"self": DYN, "oldSelf": DYN}
 _MENTIONS_OLD_SELF = r"(?<![\w.'\"])oldSelf\b"
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _KEYWORD = r"true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return"
@@ -54,7 +56,7 @@ def _result(
     bindings = {"self": new, "oldSelf": old}
     remedy = f"the CRD of {kind.kind} demands `{rule}`"
     try:
-        result = compile_expression(validation["rule"], _VARIABLES).evaluate(bindings)
+        result = _compiled(validation["rule"]).evaluate(bindings)
     except (CelCompileError, CelLimitError, CelUnknown) as error:
         return NotChecked(f"the rule `{rule}` of {kind.kind}", str(error))
     except CelError as error:
@@ -65,11 +67,16 @@ def _result(
     return Breach(name, f"{subject(path)} is refused: {_message(validation, bindings)}", remedy, path)
 
 
+@cache
+def _compiled(source: str) -> Expression:
+    return compile_expression(source, _VARIABLES, server_knows_more=True)
+
+
 def _message(validation: Json, bindings: Json) -> str:
     source = validation.get("messageExpression")
     if isinstance(source, str):
         try:
-            text = compile_expression(source, _VARIABLES).evaluate(bindings)
+            text = _compiled(source).evaluate(bindings)
         except (CelCompileError, CelError):
             text = None  # the server falls back too
         if isinstance(text, str) and text.strip() and "\n" not in text:

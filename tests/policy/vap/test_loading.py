@@ -38,6 +38,19 @@ REFUSED_BY_THE_SERVER_TOO = [
     (policy("request.opertion == 'CREATE'"), FIRST, "did you mean `operation`?"),
     (policy("namespaceObject.labels.a == 'b'"), FIRST, "has no `labels`"),
     (policy("'a' in [object.data.a, 'b']"), FIRST, "of one type"),
+    (policy("'a' in [variables.a, 'b']", variables=variables(a="object.data.a")), FIRST, "of one type"),
+    (policy("'a' in [variables.a, 'b']", variables=variables(a="1")), FIRST, "of one type"),
+    (policy("'a' in [variables.a, object.kind]", variables=variables(a="'a'")), FIRST, "of one type"),
+    (policy("'a' in [request.name, object.kind]"), FIRST, "of one type"),
+    (policy("[variables.a, quantity('1')].size() == 2", variables=variables(a="quantity('1')")), FIRST, "of one type"),
+    (policy("variables.a", variables=variables(a="object.spec.suspend")), FIRST, "end it with `== true`"),
+    (policy("variables.a > 'b'", variables=variables(a="size(object.data)")), FIRST, "(int, string)"),
+    (policy("variables.a.all(x, x == 1)", variables=variables(a="['a']")), FIRST, "(string, int)"),
+    (policy("request.userInfo.user == 'a'"), FIRST, "has no `user`"),
+    (policy("request.kind == 'Pod'"), FIRST, "does not apply"),
+    (policy("namespaceObject.metadata.uid == 'a'"), FIRST, "did you mean `UID`?"),
+    (policy("!!object.spec.suspend"), FIRST, "end it with `== true`"),
+    (policy("'%s'.format([1, 2]) == ''"), FIRST, "1 clause for 2 arguments"),
     (policy("object.data.a.matches('(')"), FIRST, "does not compile"),
     (policy("variables.totl == 1", variables=variables(total="1")), FIRST, "did you mean `total`?"),
     (policy("true", variables=variables(a="variables.b", b="1")), "spec.variables[0].expression", "define it above"),
@@ -75,6 +88,16 @@ ACCEPTED = [
     policy("[1].all(params, params == 1) && [{'a': 1}].all(request, request.a == 1)"),
     policy("object.spec.?suspend.orValue(false) == true", "request.dryRun"),
     policy("has(object.a) ? object.a == 1 : true", "!object.spec.suspend", "object.a || object.b"),
+    policy("'a' in [variables.a, 'b']", variables=variables(a="string(object.data.a)")),
+    policy("'a' in [variables.a, object.kind]", variables=variables(a="object.data.a")),
+    policy("[variables.a, [1], []].size() == variables.b.c", variables=variables(a="[2]", b="{'c': 3}")),
+    policy("variables.a == 1 && variables.b.c == 1", variables=variables(a="optional.of(1)", b="request.kind")),
+    policy("[variables.a, duration('1s')].size() == 2", variables=variables(a="duration('1m')")),
+    policy("namespaceObject == null || namespaceObject.metadata.labels['a'] in request.userInfo.groups"),
+    policy("namespaceObject.metadata.UID == request.userInfo.extra['a'][0] + request.requestKind.kind"),
+    policy(
+        "namespaceObject.status.conditions.all(c, c.lastTransitionTime > namespaceObject.metadata.creationTimestamp)"
+    ),
     policy("object.metadata.name in [request.name, 'a']"),
     policy({"expression": "true", "messageExpression": "'%s: %d'.format([object.metadata.name, 1]) + object.kind"}),
     policy({"expression": "true", "messageExpression": "object.kind + ' is bad'"}),
@@ -107,6 +130,11 @@ def test_the_api_server_refuses_it_too(apiserver, body, field, said):
 def test_what_the_api_server_accepts_is_accepted(apiserver, body):
     apiserver.create(body, dry_run=True).expect()
     assert len(load_policies(objects(body)).policies) == 1
+
+
+def test_a_variable_that_does_not_compile_is_the_only_fault():
+    body = policy("variables.a", "'a' in [variables.a, 'b']", variables=variables(a="1 +"))
+    assert [finding.field for finding in refusal(objects(body))] == ["spec.variables[0].expression"]
 
 
 def test_an_error_in_a_block_is_placed_at_its_character():
@@ -167,4 +195,4 @@ def test_a_project_without_admission_policies_does_not_import_their_evaluator(tm
     ran = subprocess.run([sys.executable, "-c", code], cwd=project, capture_output=True, text=True, check=True)
     assert "trainops._policy.settings" in ran.stdout
     assert "trainops._policy.vap.evaluate" not in ran.stdout
-    assert "cel_expr_python" not in ran.stdout
+    assert "trainops._cel.parser" not in ran.stdout
