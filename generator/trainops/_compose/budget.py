@@ -17,7 +17,6 @@ _REFUSALS: dict[Cost, tuple[str, str]] = {
     "work": ("the build takes more than {:,} steps", "split the overlay, or aim each patch at fewer objects"),
     "patterns": ("the patterns in this build's targets take too long to match", "select by exact name or by label"),
 }
-CHARACTERS_PER_VALUE = costs.CHARACTERS_PER_VALUE
 
 
 class Budget:

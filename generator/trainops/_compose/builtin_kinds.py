@@ -23,15 +23,15 @@ POD_REFERENCES = {
     "ConfigMap": (
         "volumes/configMap/name",
         "volumes/projected/sources/configMap/name",
-        *(f"{each}/env/valueFrom/configMapKeyRef/name" for each in CONTAINER_LISTS),
-        *(f"{each}/envFrom/configMapRef/name" for each in CONTAINER_LISTS),
+        *(f"{containers}/env/valueFrom/configMapKeyRef/name" for containers in CONTAINER_LISTS),
+        *(f"{containers}/envFrom/configMapRef/name" for containers in CONTAINER_LISTS),
     ),
     "Secret": (
         "volumes/secret/secretName",
         "volumes/projected/sources/secret/name",
         "imagePullSecrets/name",
-        *(f"{each}/env/valueFrom/secretKeyRef/name" for each in CONTAINER_LISTS),
-        *(f"{each}/envFrom/secretRef/name" for each in CONTAINER_LISTS),
+        *(f"{containers}/env/valueFrom/secretKeyRef/name" for containers in CONTAINER_LISTS),
+        *(f"{containers}/envFrom/secretRef/name" for containers in CONTAINER_LISTS),
     ),
     "ServiceAccount": ("serviceAccountName",),
     "PersistentVolumeClaim": ("volumes/persistentVolumeClaim/claimName",),
@@ -94,24 +94,29 @@ _POD_REFERENCES_MISSED = {
 
 @cache
 def references_in(kind: str) -> tuple[Reference, ...]:
-    paths = [(target, path) for target, each in _OTHER_REFERENCES.get(kind, {}).items() for path in each]
+    references = []
+    for target, paths in _OTHER_REFERENCES.get(kind, {}).items():
+        references += [_reference(target, path) for path in paths]
     if kind in POD_TEMPLATES:
-        paths += [
-            (target, f"{POD_TEMPLATES[kind]}spec/{path}")
-            for target, each in POD_REFERENCES.items()
-            if target not in _POD_REFERENCES_MISSED.get(kind, ())
-            for path in each
-        ]
-    return tuple(
-        Reference(Field(split(path)), target, GROUPS.get(target, ""), "", "" if path == "roleRef/name" else None)
-        for target, path in paths
-    )
+        for target, paths in POD_REFERENCES.items():
+            if target not in _POD_REFERENCES_MISSED.get(kind, ()):
+                references += [_reference(target, f"{POD_TEMPLATES[kind]}spec/{path}") for path in paths]
+    return tuple(references)
+
+
+def _reference(target: str, path: str) -> Reference:
+    reference = Reference(Field(split(path)), target, GROUPS.get(target, ""))
+    if path == "roleRef/name":
+        return reference._replace(default_kind="")  # only the `kind` beside it tells a Role from a ClusterRole
+    return reference
 
 
 def _field(kind: str, path: str, create: bool = True) -> Field:
     """`kind` reads `Kind`, `group/Kind` or `v1/Kind`."""
     qualifier, _, kind = kind.rpartition("/")
-    return Field(split(path), create, kind, *(("", "v1") if qualifier == "v1" else (qualifier, "")))
+    if qualifier == "v1":
+        return Field(split(path), create, kind, version="v1")
+    return Field(split(path), create, kind, group=qualifier)
 
 
 def _template_metadata(key: str, stateful_set: str) -> Iterator[Field]:

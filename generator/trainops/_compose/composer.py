@@ -55,13 +55,17 @@ class Composer:
             traced, log = replay()
             entries = [entry._replace(body=plain(entry.body)) for entry in traced]
         elif log.needs_positions:
-            log = replay()[1]
+            _, log = replay()
 
         def trace(index: int) -> Json:
-            traced = replay()[0]
-            return traced[index].body if len(traced) == len(entries) else entries[index].body  # files may have changed
+            traced, _ = replay()
+            if len(traced) != len(entries):
+                return entries[index].body  # the files have changed since
+            return traced[index].body
 
-        resources = [] if log.failed else [resource(each.body, partial(trace, at)) for at, each in enumerate(entries)]
+        if log.failed:
+            entries = []
+        resources = [resource(entry.body, partial(trace, index)) for index, entry in enumerate(entries)]
         return Composition(
             tuple(resources),
             tuple(log.findings),
@@ -69,7 +73,7 @@ class Composer:
             frozenset(log.matched),
             tuple(found for found in log.unmatched if found.position not in log.matched),
             tuple(log.files),
-            {each.identity: entry.edits for each, entry in zip(resources, entries, strict=False) if entry.edits},
+            {built.identity: entry.edits for built, entry in zip(resources, entries, strict=True) if entry.edits},
         )
 
 
@@ -92,7 +96,7 @@ def _overlay(components: Sequence[str], layers: Layers, build: Build) -> list[En
     if not layers.fill(build, kustomization, ()):
         settings = {"namespace": settings.get("namespace"), "sortOptions": {"order": "fifo"}}  # the rest is done
     for component in components:
-        teams = set(build.objects.slots)
+        own_slots = set(build.objects.slots)
         with build.applying(component):
             try:
                 layers.add_component(build, f"{component}", ("(platform)",))
@@ -100,20 +104,26 @@ def _overlay(components: Sequence[str], layers: Layers, build: Build) -> list[En
                 message = "a component that the platform applies cannot be handed to the kustomize program"
                 refuse("needs-kustomize", message, "move this to a base, and list that in the component", need.site)
         if settings.get("namespace"):
-            _adopt(build, teams, build.own(settings["namespace"]))
+            _adopt(build, own_slots, build.own(settings["namespace"]))
     return finish(build, settings)
 
 
-def _adopt(build: Build, teams: set[int], namespace: str) -> None:
+def _adopt(build: Build, own_slots: set[int], namespace: str) -> None:
     """What a platform component adds joins the overlay's namespace, unless it names one."""
     for slot, entry in build.sweep():
-        if slot not in teams and entry.id.namespace != NO_NAMESPACE and not dig(entry.body, "metadata", "namespace"):
+        if (
+            slot not in own_slots
+            and entry.id.namespace != NO_NAMESPACE
+            and not dig(entry.body, "metadata", "namespace")
+        ):
             build.objects.edit(slot, put(entry.body, ("metadata", "namespace"), namespace), remember=True)
 
 
 def _patched(resources: Sequence[Resource], patches: Sequence[Any], layers: Layers, build: Build) -> list[Entry]:
-    for each in resources:
-        body = each.trace() if layers.library.traced else each.body
+    for given in resources:
+        body = given.body
+        if layers.library.traced:
+            body = given.trace()
         build.objects.add(Entry(body, build.objects.identify(body), {}))
     for patch in patches:
         with build.applying(patch):

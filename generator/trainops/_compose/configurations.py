@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from trainops._compose import costs
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
 from trainops._compose.config_schemas import CONFIGURATION, checked
@@ -21,7 +22,7 @@ _REFERENCE = "x-kubernetes-object-ref-"
 
 
 def extend(build: Build, fields: dict[str, tuple[Field, ...]], references: tuple[Reference, ...]) -> None:
-    build.spend("work", sum(map(len, (*build.fields.values(), build.references, *fields.values(), references))))
+    build.work(sum(map(len, (*build.fields.values(), build.references, *fields.values(), references))))
     for key, more in fields.items():
         build.fields[key] = tuple(dict.fromkeys((*build.fields.get(key, ()), *more)))
     build.references = tuple(dict.fromkeys((*build.references, *references)))
@@ -30,7 +31,7 @@ def extend(build: Build, fields: dict[str, tuple[Field, ...]], references: tuple
 def add_configuration(build: Build, name: str) -> None:
     path = build.file(name)
     for document in build.library.tracing.load(path, "server").documents:
-        build.spend("work", 5 * size_of(document))
+        build.work(costs.SETTING_VALUE * size_of(document))
         settings = checked(document, CONFIGURATION, "configuration", path)
         references = tuple(
             Reference(field, *(text_of(target.get(key)) for key in ("kind", "group", "version")))
@@ -43,7 +44,7 @@ def add_configuration(build: Build, name: str) -> None:
 
 def add_definitions(build: Build, name: str) -> None:
     definitions = dig(build.library.load(build.file(name), "server").documents, 0)
-    if not (isinstance(definitions, dict) and all(isinstance(each, dict) for each in definitions.values())):
+    if not (isinstance(definitions, dict) and all(isinstance(schema, dict) for schema in definitions.values())):
         help = "put a CustomResourceDefinition in the project's crds/ folder, or under `resources`"
         bad_setting(f"`crds` takes OpenAPI definitions, and `{name}` holds something else", help, name)
     for type_name in definitions:

@@ -7,10 +7,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from trainops._compose.log import refuse
-from trainops._compose.objects import Id
+from trainops._compose.objects import Id, text_of
 from trainops._documents import limits
 from trainops._documents.origins import assign, derive
-from trainops._documents.paths import Json, Path, dig, put
+from trainops._documents.paths import Json, Path, dig, replaced
 
 Steps = tuple[str, ...]
 
@@ -47,17 +47,14 @@ def split(path: str, separator: str = "/") -> Steps:
 
 def fields_from(specs: Iterable[Json] | None) -> tuple[Field, ...]:
     """From the `fieldSpecs` of kustomize."""
+    fields = []
     for spec in specs or ():
-        if len(split(spec["path"])) > limits.NESTING:
+        steps = split(f"{spec['path']}")
+        if len(steps) > limits.NESTING:
             refuse("limit-exceeded", f"the path has more than {limits.NESTING} steps", "shorten it", spec["path"])
-    return tuple(
-        Field(
-            split(f"{spec['path']}"),
-            bool(spec.get("create")),
-            *(f"{spec.get(key) or ''}" for key in ("kind", "group", "version")),
-        )
-        for spec in specs or ()
-    )
+        kind, group, version = (text_of(spec.get(key)) for key in ("kind", "group", "version"))
+        fields.append(Field(steps, bool(spec.get("create")), kind, group, version))
+    return tuple(fields)
 
 
 def not_narrowed(general: tuple[Field, ...], specific: tuple[Field, ...]) -> tuple[Field, ...]:
@@ -66,11 +63,11 @@ def not_narrowed(general: tuple[Field, ...], specific: tuple[Field, ...]) -> tup
         return general
     # Each way in which a general field could cover a specific one.
     covering = {
-        (each.steps, kind, group, version)
-        for each in specific
-        for kind, group, version in product(("", each.kind), ("", each.group), ("", each.version))
+        (field.steps, kind, group, version)
+        for field in specific
+        for kind, group, version in product(("", field.kind), ("", field.group), ("", field.version))
     }
-    return tuple(field for field in general if (field.steps, *field[2:]) not in covering)
+    return tuple(field for field in general if (field.steps, field.kind, field.group, field.version) not in covering)
 
 
 def locate(value: Any, steps: Steps, create: bool = False, path: Path = ()) -> list[Path]:
@@ -106,7 +103,7 @@ def places(body: Json, fields: Iterable[Field]) -> list[Path]:
 
 def write(body: Json, path: Path, value: Any, source: Any) -> Json:
     """`put`, with any key that it has to make blamed on `source`."""
-    return put(body, tuple(derive(step, source) if isinstance(step, str) else step for step in path), value)  # type: ignore[no-any-return]
+    return replaced(body, tuple(derive(step, source) for step in path), value)
 
 
 def with_pairs(body: Json, path: Path, pairs: Json) -> Json:
@@ -117,4 +114,4 @@ def with_pairs(body: Json, path: Path, pairs: Json) -> Json:
     fresh = dict(present or {})
     for key, value in pairs.items():
         assign(fresh, key, value)
-    return put(body, path, fresh)  # type: ignore[no-any-return]
+    return replaced(body, path, fresh)

@@ -6,9 +6,11 @@ import posixpath
 
 from trainops._compose.build import Build
 from trainops._compose.field_specs import with_pairs
+from trainops._compose.hashes import add_hashes
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import Entry, Id, text_of
 from trainops._compose.references import follow_references
+from trainops._compose.variables import expand_variables
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, dig, map_at, without
 from trainops._documents.writer import scalar
@@ -32,8 +34,6 @@ def finish(build: Build, settings: Json) -> list[Entry]:
     _add_hashes(build, pipelines=False)
     follow_references(build)
     if any(entry.variables for entry in build.objects):
-        from trainops._compose.variables import expand_variables
-
         expand_variables(build)
     _add_hashes(build, pipelines=True)  # last, since their content holds names
     entries: dict[Id, Entry] = {}
@@ -55,17 +55,17 @@ def _without_notes(entry: Entry) -> Entry:
     annotations = map_at(metadata, "annotations")
     if _NOTES.isdisjoint(annotations):
         return entry
-    kept = without(annotations, *_NOTES)
-    metadata = {**metadata, "annotations": kept} if kept else without(metadata, "annotations")
+    if kept := without(annotations, *_NOTES):
+        metadata = {**metadata, "annotations": kept}
+    else:
+        metadata = without(metadata, "annotations")
     return entry._replace(body={**entry.body, "metadata": metadata})
 
 
 def _add_hashes(build: Build, pipelines: bool) -> None:
     entries = build.objects.slots.items()
-    if slots := [slot for slot, entry in entries if entry.hashed and (entry.id.kind == "PipelineVersion") == pipelines]:
-        from trainops._compose.hashes import add_hashes
-
-        add_hashes(build, slots)
+    slots = [slot for slot, entry in entries if entry.hashed and (entry.id.kind == "PipelineVersion") == pipelines]
+    add_hashes(build, slots)
 
 
 def _in_order(entries: list[Entry], options: Json) -> list[Entry]:
@@ -74,8 +74,10 @@ def _in_order(entries: list[Entry], options: Json) -> list[Entry]:
         if custom is not None:
             bad_setting("`legacySortOptions` does nothing with `order: fifo`", "remove one of the two", options)
         return entries
-    first = _FIRST.split() if custom is None else custom.get("orderFirst") or []
-    last = _LAST.split() if custom is None else custom.get("orderLast") or []
+    first, last = _FIRST.split(), _LAST.split()
+    if custom is not None:
+        first = custom.get("orderFirst") or []
+        last = custom.get("orderLast") or []
     ranks = {kind: at - len(first) for at, kind in enumerate(first)} | {kind: at for at, kind in enumerate(last, 1)}
 
     def key(entry: Entry) -> tuple[int, str, str]:
@@ -89,18 +91,21 @@ def _in_order(entries: list[Entry], options: Json) -> list[Entry]:
 
 def _with_metadata(entry: Entry, option: str, top: str) -> Json:
     if option == "managedByLabel":
-        holder, key, text = "labels", "app.kubernetes.io/managed-by", "kustomize-v5.8.1"
+        field, key, text = "labels", "app.kubernetes.io/managed-by", "kustomize-v5.8.1"
     elif option == "originAnnotations":
-        holder, key, text = "annotations", "config.kubernetes.io/origin", _describe(entry.source, top, "", "")
+        field, key, text = "annotations", "config.kubernetes.io/origin", _describe(entry.source, top, "", "")
     else:
-        holder, key = "annotations", "alpha.config.kubernetes.io/transformations"
-        text = "".join(_describe(each, top, "- ", "  ") for each in entry.transformers)
-    pairs = {derive(key, option): derive(text, option)}
-    return with_pairs(entry.body, ("metadata", holder), pairs) if text else entry.body
+        field, key = "annotations", "alpha.config.kubernetes.io/transformations"
+        text = "".join(_describe(transformer, top, "- ", "  ") for transformer in entry.transformers)
+    if not text:
+        return entry.body
+    return with_pairs(entry.body, ("metadata", field), {derive(key, option): derive(text, option)})
 
 
 def _describe(source: Json, top: str, lead: str, indent: str) -> str:
-    key = "path" if "path" in source else "configuredIn"
+    key = "configuredIn"
+    if "path" in source:
+        key = "path"
     lines = [f"{lead}{key}: {scalar(posixpath.relpath(source[key], top))}\n"]
     if maker := map_at(source, "configuredBy"):
         lines += [f"{indent}configuredBy:\n", *(f"{indent}  {name}: {scalar(f'{maker[name]}')}\n" for name in maker)]

@@ -16,7 +16,8 @@ _ESCAPED_BY_GO = {ord(character): f"\\u{ord(character):04x}" for character in "<
 
 def add_hashes(build: Build, slots: list[int]) -> None:
     for slot in slots:
-        body, id = build.objects.slots[slot][:2]
+        entry = build.objects.slots[slot]
+        body, id = entry.body, entry.id
         digest = hashlib.sha256(go_json(_hashed_content(id.kind, body)).encode(errors="replace")).hexdigest()
         name = followed(body["metadata"]["name"], f"{id.name}-{digest[:10].translate(_NO_WORDS)}")
         body = {**body, "metadata": {**body["metadata"], "name": name}}
@@ -29,14 +30,19 @@ def _hashed_content(kind: str, body: Json) -> Json:
     if kind == "PipelineVersion":  # all that the cluster will not let change
         return {key: value for key, value in map_at(body, "spec").items() if key not in ("displayName", "tags")}
     content = {"kind": kind, "name": "", "data": body.get("data", "")}
+    other_data = "binaryData"
     if kind == "Secret":
         content["type"] = body.get("type", "")
-    extra = "stringData" if kind == "Secret" else "binaryData"
-    return content | ({extra: body[extra]} if isinstance(body.get(extra), dict) else {})
+        other_data = "stringData"
+    if isinstance(body.get(other_data), dict):
+        content[other_data] = body[other_data]
+    return content
 
 
 def go_json(value: Any, indent: int | None = None) -> str:
     """As Go's encoding/json writes it."""
-    separators = (",", ": " if indent else ":")
+    separators = (",", ":")
+    if indent:
+        separators = (",", ": ")
     text = json.dumps(value, sort_keys=True, ensure_ascii=False, indent=indent, separators=separators)
     return text.translate(_ESCAPED_BY_GO)

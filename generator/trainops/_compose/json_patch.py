@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from trainops._compose import costs
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
 from trainops._compose.log import finding, refuse
 from trainops._compose.objects import text_of
+from trainops._compose.transformers.field_paths import is_item_match, matched_value, split_item_match
 from trainops._documents.origins import derive
-from trainops._documents.paths import Json, Path, dig, put, without
+from trainops._documents.paths import Json, Path, dig, put, replaced, without
 from trainops._findings import InputError
 from trainops._text import did_you_mean
 
 _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "path", "move": "from", "copy": "from"}
 _NAMING_KEYS = ("name", "manager")
+_LONG_TEXT = 1024  # from here on, writing a string counts as a copy
+_LONGEST_INDEX = 11
+_MOST_NAMES_SHOWN = 20
 
 
 class Absent(InputError):
@@ -26,20 +31,31 @@ def check_operations(build: Build, operations: list[Any]) -> None:
     for operation in operations:
         if not isinstance(operation, dict):
             refuse("invalid-patch", "an operation of a JSON patch must be a map", "give it `op` and `path`", operation)
-        name = text_of(operation.get("op"))
-        if name not in _NEEDS:
-            help = did_you_mean(name, _NEEDS, f"`op` is one of {', '.join(_NEEDS)}")
-            message = f"`{name}` is not an operation of a JSON patch" if name else "the operation lacks `op`"
-            refuse("invalid-patch", message, help, operation.get("op") or operation)
+        name = _operation_name(operation)
         for key in ("path", _NEEDS[name]):
             if key not in operation:
                 refuse("invalid-patch", f"`{name}` lacks `{key}`", f"add `{key}`", operation)
-            if key != "value" and not (isinstance(operation[key], str) and operation[key][:1] in ("", "/")):
+            if key != "value" and not _is_pointer(operation[key]):
                 help = "write it as /spec/trainer/image"
                 refuse("invalid-patch", f"`{key}` must start with `/`", help, operation[key] or operation)
         for key in operation:
             if key not in ("op", "path", _NEEDS[name]):
                 build.warn("ignored-setting", f"`{name}` does not use `{key}`", "remove it", key)
+
+
+def _operation_name(operation: Json) -> str:
+    name = text_of(operation.get("op"))
+    if name in _NEEDS:
+        return name
+    message = "the operation lacks `op`"
+    if name:
+        message = f"`{name}` is not an operation of a JSON patch"
+    help = did_you_mean(name, _NEEDS, f"`op` is one of {', '.join(_NEEDS)}")
+    refuse("invalid-patch", message, help, operation.get("op") or operation)
+
+
+def _is_pointer(value: Any) -> bool:
+    return isinstance(value, str) and (value == "" or value.startswith("/"))
 
 
 def apply_operations(build: Build, document: Any, operations: list[Json]) -> Any:
@@ -76,10 +92,10 @@ class _Patching:
             self.write(self.resolve(pointer, may_be_new_key=True, inserts=True), value, pointer, inserts=True)
 
     def write(self, path: Path, value: Any, pointer: str, inserts: bool) -> None:
-        if isinstance(value, dict | list) or (isinstance(value, str) and len(value) > 1024):
+        if isinstance(value, dict | list) or (isinstance(value, str) and len(value) > _LONG_TEXT):
             self.build.charge_copy(value, len(path))
         else:
-            self.build.grow(size_of([value, pointer]) - 2)
+            self.build.grow(size_of([value, pointer]) - 2)  # the list and the pointer are not written
         self.build.charge_write(self.document, path)
         if not path:
             self.document = value
@@ -93,19 +109,22 @@ class _Patching:
 
     def remove(self, path: Path) -> None:
         if not path:
-            refuse(
-                "failed-patch", "a JSON patch cannot remove the object", "use `$patch: delete` in a merge patch", None
-            )
+            help = "use `$patch: delete` in a merge patch"
+            refuse("failed-patch", "a JSON patch cannot remove the object", help, None)
         self.build.charge_write(self.document, path)
-        holder, last = dig(self.document, *path[:-1]), path[-1]
-        self.swap(path[:-1], without(holder, last) if isinstance(last, str) else holder[:last] + holder[last + 1 :])
+        parent_path, last = path[:-1], path[-1]
+        parent = dig(self.document, *parent_path)
+        if isinstance(last, str):
+            self.swap(parent_path, without(parent, last))
+        else:
+            self.swap(parent_path, parent[:last] + parent[last + 1 :])
 
-    def swap(self, path: Path, holder: Any) -> None:
-        self.document = put(self.document, path, holder) if path else holder
+    def swap(self, path: Path, value: Any) -> None:
+        self.document = replaced(self.document, path, value)
 
     def resolve(self, pointer: str, may_be_new_key: bool = False, inserts: bool = False, is_test: bool = False) -> Path:
         tokens = pointer.split("/")[1:]
-        self.build.spend("work", 5 + len(tokens))
+        self.build.work(costs.JSON_POINTER + len(tokens))
         value = self.document
         path: list[str | int] = []
         for number, token in enumerate(tokens, 1):
@@ -116,7 +135,8 @@ class _Patching:
                     self.no_key(pointer, tokens, number, value)
                 value = value.get(step)
             elif isinstance(value, list):
-                self.build.spend("work", 0 if token == "-" else len(value))
+                if token != "-":
+                    self.build.work(len(value))
                 step = self.index(pointer, f"{step}", value, inserts and is_last)
                 if is_test:
                     self.tested.add((*path, step))
@@ -130,24 +150,30 @@ class _Patching:
         return tuple(path)
 
     def index(self, pointer: str, token: str, items: list[Any], inserts: bool) -> int:
-        if token[:1] == "[" and token[-1] == "]" and "=" in token:
-            key, _, wanted = token[1:-1].partition("=")
-            names = [text_of(dig(item, key) if key else item) for item in items]
-            if wanted not in names:
-                help = did_you_mean(wanted, names, f"the list has {', '.join(filter(None, names[:20])) or 'none'}")
-                self.absent(pointer, f"no item of the list has `{key}` equal to `{wanted}`", help)
-            if names.count(wanted) > 1:
-                refuse("failed-patch", f"`{token}` matches several items", "select by a key that is unique", pointer)
-            return names.index(wanted)
-        size = len(items) + inserts
+        if is_item_match(token):
+            return self.named_index(pointer, token, items)
         if token == "-" and inserts:
             return len(items)
-        if not (token.isascii() and token.removeprefix("-").isdigit() and len(token) < 12):
+        if not (token.isascii() and token.removeprefix("-").isdigit() and len(token) <= _LONGEST_INDEX):
             self.absent(pointer, f"`{token}` is not an item of a list", f"write `[name={token}]`, or an index")
+        size = len(items)
+        if inserts:
+            size += 1
         if not -size <= int(token) < size:
             help = "name the item, as in `[name=node]`, or append with `-`"
             self.absent(pointer, f"the list has no item {token}: its length is {len(items)}", help)
         return int(token) % size
+
+    def named_index(self, pointer: str, token: str, items: list[Any]) -> int:
+        key, wanted = split_item_match(token)
+        names = [text_of(matched_value(item, key)) for item in items]
+        if wanted not in names:
+            shown = ", ".join(filter(None, names[:_MOST_NAMES_SHOWN])) or "none"
+            help = did_you_mean(wanted, names, f"the list has {shown}")
+            self.absent(pointer, f"no item of the list has `{key}` equal to `{wanted}`", help)
+        if names.count(wanted) > 1:
+            refuse("failed-patch", f"`{token}` matches several items", "select by a key that is unique", pointer)
+        return names.index(wanted)
 
     def warn_of_index(self, pointer: str, items: list[Any], index: int, list_name: str) -> None:
         key = next((key for key in _NAMING_KEYS if all(isinstance(dig(item, key), str) for item in items)), None)
@@ -158,7 +184,10 @@ class _Patching:
 
     def no_key(self, pointer: str, tokens: list[str], number: int, holder: Json) -> NoReturn:
         token, around = tokens[number - 1], "/".join(["", *tokens[:number]])
-        help = did_you_mean(token, holder, f"add `{around}` first" if number < len(tokens) else "remove the operation")
+        remedy = "remove the operation"
+        if number < len(tokens):
+            remedy = f"add `{around}` first"
+        help = did_you_mean(token, holder, remedy)
         if slashed := next((key for key in holder if key.startswith(f"{token}/")), None):
             help = f"write `{slashed.replace('/', '~1')}`: a slash in a key is spelt `~1`"
         self.absent(pointer, f"the object has no `{around}`", help)

@@ -15,23 +15,28 @@ def is_compiled_pipeline(documents: list[Any]) -> bool:
 
 
 def _is_pipeline(document: Any) -> bool:
-    keys = document.keys() if isinstance(document, dict) else set()
+    keys = map_at(document).keys()
     return "kind" not in keys and ("pipelineInfo" in keys or {"root", "deploymentSpec"} <= keys)
 
 
 def wrap_pipeline(documents: list[Any]) -> list[Json]:
     """The Pipeline and its PipelineVersion, whose name is yet to get its hash. Raises InputError."""
     pipeline = next(filter(_is_pipeline, documents))
-    others = [each for each in documents if each is not pipeline]
-    for stray in others[1:] or [each for each in others if _is_pipeline(each) or "kind" in map_at(each)]:
+    others = [document for document in documents if document is not pipeline]
+    strays = others[1:] or [document for document in others if _is_pipeline(document) or "kind" in map_at(document)]
+    if strays:
         message = "a compiled pipeline holds one pipeline and at most one `platforms` document"
-        refuse("not-an-object", message, "compile it again, and keep other objects in their own files", stray)
+        refuse("not-an-object", message, "compile it again, and keep other objects in their own files", strays[0])
     info = map_at(pipeline, "pipelineInfo")
     name = info.get("name")
     if not (name and isinstance(name, str)):
         refuse("not-an-object", "the pipeline has no `pipelineInfo.name`", "name it, and compile it again", pipeline)
-    description = {"description": info["description"]} if info.get("description") else {}
-    version = {"pipelineName": name, "pipelineSpec": pipeline, **({"platformSpec": others[0]} if others else {})}
+    description = {}
+    if info.get("description"):
+        description["description"] = info["description"]
+    version = {"pipelineName": name, "pipelineSpec": pipeline}
+    if others:
+        version["platformSpec"] = others[0]
     specs = {"Pipeline": {"displayName": info.get("displayName") or name}, "PipelineVersion": version}
     return [
         {

@@ -32,13 +32,17 @@ class Kustomization(NamedTuple):
 def find_kustomization(library: Library, folder: str) -> str:
     """Raises Unreadable or InputError."""
     files = library.files
-    if (kind := files.kind(folder)) != "folder":
-        raise files.missing(folder) if kind is None else Unreadable(f"`{folder}` is a file", "name its folder")
+    kind = files.kind(folder)
+    if kind is None:
+        raise files.missing(folder)
+    if kind != "folder":
+        raise Unreadable(f"`{folder}` is a file", "name its folder")
     entries = files.entries(folder)
     present = [join(folder, name) for name in FILE_NAMES if name in entries]
     if not present:
-        near = nearest(FILE_NAMES[0], entries)
-        help = f"rename `{near}` to `{FILE_NAMES[0]}`" if near else "add one, or list the folder's files one by one"
+        help = "add one, or list the folder's files one by one"
+        if near := nearest(FILE_NAMES[0], entries):
+            help = f"rename `{near}` to `{FILE_NAMES[0]}`"
         raise Unreadable(f"`{folder}` has no {FILE_NAMES[0]}", help, "missing-file")
     if len(present) > 1:
         bad_setting(f"`{present[0]}` is already this folder's kustomization", "keep one", Position(present[1]))
@@ -52,7 +56,7 @@ def read_kustomization(library: Library, folder: str, file: str) -> Kustomizatio
     if len(documents) > 1:
         at = position_of(documents[1]) or Position(file)
         bad_setting("a kustomization is one document", "move this to a file, and list that", at)
-    settings = checked(documents[0] if documents else {}, KUSTOMIZATION, "kustomization", file)
+    settings = checked(next(iter(documents), {}), KUSTOMIZATION, "kustomization", file)
     if all(value is None for key, value in settings.items() if key not in ("apiVersion", "kind")):
         refuse("invalid-setting", "the kustomization is empty", "list its `resources`, or `[]`", Position(file))
     wanted = _API_VERSIONS[settings.get("kind") or "Kustomization"]

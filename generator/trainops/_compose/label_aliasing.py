@@ -5,6 +5,7 @@ Repositories depend on this without knowing, and a selector that came out differ
 
 from __future__ import annotations
 
+from trainops._compose import costs
 from trainops._compose.build import Build
 from trainops._documents.paths import Json, Path, dig, put, spell
 
@@ -17,18 +18,24 @@ def new_links(body: Json, maps: list[Path], keys: Json) -> tuple[tuple[Path, ...
 
 def follow_links(build: Build, slot: int, body: Json) -> Json:
     """The slot's next `body`, in which whatever is linked to a changed value has changed too."""
-    entry, links = build.objects.slots[slot], []
+    entry = build.objects.slots[slot]
+    if not entry.links:
+        return body
+    links = []
     for group in entry.links:
-        build.spend("work", 3 * len(group))
-        group = tuple(path for path in group if isinstance(dig(body, *path), str))
-        changed = next((path for path in group if dig(body, *path) != dig(entry.body, *path)), None)
-        value = dig(body, *changed) if changed else None
-        for path in group if changed else ():
-            if dig(body, *path) != value:
-                message = f"as in kustomize, this also changes `{spell(path)}`, which an earlier step set with it"
-                build.warn("misapplied-setting", message, "use another key, or change it with a JSON patch", value)
-                body = put(body, path, value)
-        links.append(group)
-    if links:
-        build.objects.set(slot, entry._replace(links=tuple(links)))
+        build.work(costs.PATH_STEP * len(group))
+        remaining = tuple(path for path in group if isinstance(dig(body, *path), str))
+        if changed := [path for path in remaining if dig(body, *path) != dig(entry.body, *path)]:
+            body = _set_all(build, body, remaining, dig(body, *changed[0]))
+        links.append(remaining)
+    build.objects.set(slot, entry._replace(links=tuple(links)))
+    return body
+
+
+def _set_all(build: Build, body: Json, paths: tuple[Path, ...], value: str) -> Json:
+    for path in paths:
+        if dig(body, *path) != value:
+            message = f"as in kustomize, this also changes `{spell(path)}`, which an earlier step set with it"
+            build.warn("misapplied-setting", message, "use another key, or change it with a JSON patch", value)
+            body = put(body, path, value)
     return body

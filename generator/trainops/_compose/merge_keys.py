@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import ADMISSION, POD_TEMPLATES, RBAC
-from trainops._compose.field_specs import split
+from trainops._compose.field_specs import Steps, split
 from trainops._compose.objects import text_of
 from trainops._documents.paths import Json
 from trainops._schema.nodes import Node
@@ -58,10 +58,10 @@ _IN_PODS = {
     "hostAliases": ("ip",),
     "topologySpreadConstraints": ("topologyKey", "whenUnsatisfiable"),
     **{
-        f"{each}/{name}": keys
-        for each in ("containers", "initContainers", "ephemeralContainers")
+        f"{containers}/{name}": keys
+        for containers in ("containers", "initContainers", "ephemeralContainers")
         for name, keys in _IN_CONTAINERS.items()
-        if (each, name) != ("ephemeralContainers", "ports")
+        if (containers, name) != ("ephemeralContainers", "ports")
     },
 }
 _IN_KINDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -81,7 +81,24 @@ def layout_of(build: Build, body: Json) -> Layout:
         return Layout(schema.root, native=True)
     if build.openapi:
         return Layout(build.openapi.node(api_version, kind))
-    return Layout(_built_in(kind) if is_built_in else None)
+    if is_built_in:
+        return Layout(_built_in(kind))
+    return Layout(None)
+
+
+def child_of(node: Node | None, key: str) -> Node | None:
+    if node is None:
+        return None
+    return node.child(key)
+
+
+def merge_keys_of(node: Node) -> tuple[str, ...]:
+    """The fields that tell the items of a list apart. A list of scalars has none."""
+    if node.list_keys:
+        return node.list_keys
+    if node.patch_key:
+        return (node.patch_key,)
+    return ()
 
 
 @cache
@@ -95,10 +112,17 @@ def _built_in(kind: str) -> Node:
     return _node({split(path): keys for path, keys in lists.items()})
 
 
-def _node(lists: dict[tuple[str, ...], tuple[str, ...]]) -> Node:
-    def fields() -> dict[str, Node]:
-        names = {steps[0] for steps in lists if steps}
-        return {name: _node({s[1:]: keys for s, keys in lists.items() if s[:1] == (name,)}) for name in names}
+def _node(lists: dict[Steps, tuple[str, ...]]) -> Node:
+    """A schema that knows only these lists, given by their paths from it, and their merge keys."""
 
-    holder = Node("object", fields=fields)
-    return Node("array", items=holder, list_keys=lists[()], patch_merges=True) if () in lists else holder
+    def fields() -> dict[str, Node]:
+        by_field: dict[str, dict[Steps, tuple[str, ...]]] = {}
+        for steps, keys in lists.items():
+            if steps:
+                by_field.setdefault(steps[0], {})[steps[1:]] = keys
+        return {name: _node(inner) for name, inner in by_field.items()}
+
+    node = Node("object", fields=fields)
+    if () in lists:
+        return Node("array", items=node, list_keys=lists[()], patch_merges=True)
+    return node

@@ -25,6 +25,14 @@ class Id(NamedTuple):
     def title(self) -> str:
         return f"{self.kind}/{self.name}"
 
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}".removeprefix("/")
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.version and self.kind and self.name)
+
 
 class Entry(NamedTuple):
     body: Json
@@ -36,13 +44,15 @@ class Entry(NamedTuple):
     suffixes: tuple[str, ...] = ()
     hashed: bool = False  # its name will end in a hash of its content
     variables: tuple[Json, ...] = ()  # the `vars` that read it
-    links: tuple[tuple[Path, ...], ...] = ()  # see links.py
+    links: tuple[tuple[Path, ...], ...] = ()  # see label_aliasing.py
     reread: bool = False  # kustomize has read it back from JSON, which forgets how it was typed
     transformers: tuple[Json, ...] = ()  # kept only if `buildMetadata` asks
 
     @property
     def original(self) -> Id:
-        return self.earlier[0] if self.earlier else self.id
+        if self.earlier:
+            return self.earlier[0]
+        return self.id
 
     @property
     def ids(self) -> tuple[Id, ...]:
@@ -56,9 +66,11 @@ def text_of(value: Any) -> str:
     """A scalar as YAML spells it."""
     if type(value) is str:
         return value
+    if value is None:
+        return ""
     if isinstance(value, bool):
-        return "true" if value else "false"
-    return "" if value is None else f"{value}"
+        return f"{value}".lower()
+    return f"{value}"
 
 
 class Objects:
@@ -76,16 +88,16 @@ class Objects:
         return iter(self.slots.values())
 
     def identify(self, body: Json) -> Id:
-        api_version, kind, metadata = (
-            text_of(body.get("apiVersion")),
-            text_of(body.get("kind")),
-            map_at(body, "metadata"),
-        )
+        api_version = text_of(body.get("apiVersion"))
+        kind = text_of(body.get("kind"))
+        metadata = map_at(body, "metadata")
         group, _, version = api_version.rpartition("/")
         namespaced = self.schemas.is_namespaced(group, kind)
         if namespaced is None:
             namespaced = (api_version, kind) not in self.cluster_scoped and (group, kind) != _REMOVED_CLUSTER_KIND
-        namespace = text_of(metadata.get("namespace")) or "default" if namespaced else NO_NAMESPACE
+        namespace = NO_NAMESPACE
+        if namespaced:
+            namespace = text_of(metadata.get("namespace")) or "default"
         return Id(group, version, kind, namespace, text_of(metadata.get("name")))
 
     def add(self, entry: Entry) -> None:
@@ -100,12 +112,18 @@ class Objects:
 
     def edit(self, slot: int, body: Json, remember: bool = False, site: Position | None = None) -> None:
         """Give an object a new body. With `remember`, later patches and references still find it by its old id."""
-        entry, new = self.slots[slot], self.identify(body)
-        earlier = entry.ids if remember and entry.earlier[-1:] != (entry.id,) else entry.earlier
-        if new[:2] != entry.id[:2]:
-            earlier = tuple(old._replace(group=new.group, version=new.version) for old in earlier)
-        edits = (*entry.edits, site) if site else entry.edits
-        self.set(slot, Entry(body, new, entry.source, earlier, edits, *entry[5:]))  # thrice as fast as _replace
+        entry = self.slots[slot]
+        id = self.identify(body)
+        earlier = entry.earlier
+        if remember and (not earlier or earlier[-1] != entry.id):
+            earlier = entry.ids
+        if id.group != entry.id.group or id.version != entry.id.version:
+            earlier = tuple(old._replace(group=id.group, version=id.version) for old in earlier)
+        edits = entry.edits
+        if site:
+            edits = (*edits, site)
+        _, _, source, _, _, *unchanged = entry
+        self.set(slot, Entry._make((body, id, source, earlier, edits, *unchanged)))  # faster than _replace
 
     def remove(self, slot: int) -> None:
         del self.slots[slot]
@@ -125,10 +143,11 @@ class Objects:
                 self._indexes.clear()
             index: dict[Hashable, set[int]] = {}
             for slot, entry in self.slots.items():
-                for each in terms(entry):
-                    index.setdefault(each, set()).add(slot)
+                for own_term in terms(entry):
+                    index.setdefault(own_term, set()).add(slot)
             self._indexes[name] = (terms, index)
-        return self._indexes[name][1].get(term, ())
+        _, index = self._indexes[name]
+        return index.get(term, ())
 
     def called(self, name: str) -> list[int]:
         """The slots of the objects that have this name, or had it."""

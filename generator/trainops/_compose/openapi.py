@@ -6,9 +6,10 @@ from typing import Any
 
 from trainops._compose.objects import text_of
 from trainops._documents.paths import Json, dig, list_at, map_at
-from trainops._schema.nodes import Node
+from trainops._schema.nodes import Node, Type
 
 _KINDS = "x-kubernetes-group-version-kind"
+_DEEPEST_LIST = 16  # of lists and maps directly in one another, since a type may be a list of itself
 
 
 class OpenAPI:
@@ -23,18 +24,23 @@ class OpenAPI:
         return self._node(self.kinds.get((api_version, kind)), 0)
 
     def _node(self, schema: Any, depth: int) -> Node | None:
-        if not isinstance(schema, dict) or depth > 16:  # a list of itself
+        if not isinstance(schema, dict) or depth > _DEEPEST_LIST:
             return None
-        resolved = map_at(self.definitions, text_of(schema.get("$ref")).rpartition("/")[2]) | schema
+        _, _, referred = text_of(schema.get("$ref")).rpartition("/")
+        resolved = map_at(self.definitions, referred) | schema
         properties = map_at(resolved, "properties")
-        key = text_of(resolved.get("x-kubernetes-patch-merge-key"))
+        type: Type = "array"
+        values = None
+        if "items" not in resolved:
+            type = "object"
+            values = self._node(resolved.get("additionalProperties"), depth + 1)
         return Node(
-            "array" if "items" in resolved else "object",
-            fields=lambda: {name: node for name, each in properties.items() if (node := self._node(each, 0))},
+            type,
+            fields=lambda: {name: node for name, field in properties.items() if (node := self._node(field, 0))},
             items=self._node(resolved.get("items"), depth + 1),
-            values=None if "items" in resolved else self._node(resolved.get("additionalProperties"), depth + 1),
+            values=values,
             list_keys=tuple(map(text_of, list_at(resolved, "x-kubernetes-list-map-keys"))),
-            patch_key=key or None,
+            patch_key=text_of(resolved.get("x-kubernetes-patch-merge-key")) or None,
             patch_merges="merge" in text_of(resolved.get("x-kubernetes-patch-strategy")).split(","),
         )
 

@@ -7,7 +7,7 @@ from trainops._compose.build import Build
 from trainops._compose.kfp import is_compiled_pipeline, wrap_pipeline
 from trainops._compose.log import finding
 from trainops._compose.objects import Entry
-from trainops._compose.transformers.patches import tidy
+from trainops._compose.transformers.patches import with_text_annotations
 from trainops._documents.manifests import flatten, objects_of
 from trainops._documents.paths import dig, map_at
 
@@ -26,10 +26,12 @@ def add_file(build: Build, path: str) -> None:
     for body in bodies:
         id = build.objects.identify(body)
         if id.name and not isinstance(body["metadata"]["name"], dict | list):
-            build.add(Entry(tidy(body), id, {"path": path}))
+            build.add(Entry(with_text_annotations(body), id, {"path": path}))
             continue
         generated = map_at(body, "metadata").get("generateName")
-        help = "write `name` for `generateName`: a synced object needs a fixed one" if generated else "add it"
+        help = "add it"
+        if generated:
+            help = "write `name` for `generateName`: a synced object needs a fixed one"
         build.report(finding("not-an-object", f"this `{id.kind}` has no `metadata.name`", help, generated or body))
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from trainops._compose import costs
 from trainops._compose.build import Build
 from trainops._compose.log import refuse
-from trainops._compose.merge_keys import Layout, layout_of
+from trainops._compose.merge_keys import Layout, child_of, layout_of, merge_keys_of
 from trainops._compose.objects import text_of
+from trainops._compose.scalar_quoting import requoted
 from trainops._documents.origins import assign, key_in
-from trainops._documents.paths import Json, without
-from trainops._schema.nodes import Node
+from trainops._documents.paths import Json, map_at, without
 from trainops._text import did_you_mean
 
 GONE: Any = object()
@@ -27,22 +28,25 @@ def merge(build: Build, base: Any, patch: Any, layout: Layout, key: Any = None) 
         message = f"the patch has {_shape(patch)} for `{key}`, and the object has {_shape(base)}"
         refuse("invalid-patch", message, f"write {_shape(base)} here", key)
     if isinstance(patch, dict):
-        build.spend("work", len(patch) * (3 + len(base or ()) // 16))  # a replay copies the map for each key
         return _merge_maps(build, base or {}, patch, layout)
     if isinstance(patch, list):
-        build.spend("work", 3 * (len(patch) + len(base or ())))
         return _merge_lists(build, base or [], patch, layout, key)
-    # In a kind of ours, a number stays one wherever the schema takes it.
-    is_retyped = isinstance(base, str) and not isinstance(patch, str)
-    if is_retyped and (not layout.native or (layout.node and layout.node.type == "string")):
-        from trainops._compose.scalar_quoting import requoted
-
+    if isinstance(base, str) and not isinstance(patch, str) and _keeps_quotes(layout):
         return requoted(build, base, patch, key)
     return patch
 
 
+def _keeps_quotes(layout: Layout) -> bool:
+    """In a kind of ours, a number stays one wherever the schema takes it."""
+    return not layout.native or (layout.node is not None and layout.node.type == "string")
+
+
 def _shape(value: Any) -> str:
-    return "a map" if isinstance(value, dict) else "a list" if isinstance(value, list) else "a single value"
+    if isinstance(value, dict):
+        return "a map"
+    if isinstance(value, list):
+        return "a list"
+    return "a single value"
 
 
 def _strategy(patch: Json) -> str:
@@ -54,25 +58,24 @@ def _strategy(patch: Json) -> str:
 
 
 def _merge_maps(build: Build, base: Json, patch: Json, layout: Layout) -> Any:
+    # A replay copies the map for each key.
+    build.work(len(patch) * (costs.MERGE_VALUE + len(base) // costs.VALUES_COPIED))
     strategy = _strategy(patch)
     if strategy == "delete":
         return GONE
-    node, native = layout
-    if node is None or not (node.fields or node.values):
-        # An object inside another, such as a Katib trial, has the schema of its own kind.
-        typed = base if "kind" in base and "apiVersion" in base else patch
-        if "kind" in typed and "apiVersion" in typed:
-            node, inner_native = layout_of(build, typed)
-            native |= inner_native
-    fresh = dict(base) if strategy == "merge" else {key: item for key, item in base.items() if key in patch}
+    node, native = _with_embedded_kind(build, base, patch, layout)
+    if strategy == "replace":
+        fresh = {key: item for key, item in base.items() if key in patch}
+        base = {}
+    else:
+        fresh = dict(base)
     for key, item in patch.items():
-        if key[:1] == "$":
-            if key == _DIRECTIVE:
-                continue
-            if key.startswith(_UNSUPPORTED):
-                _leftover(build, key, "only kubectl knows it; use `$patch: replace` or a JSON patch")
-        old = base.get(key) if strategy == "merge" else None
-        new = merge(build, old, item, Layout(node.child(key) if node else None, native), key)
+        if key == _DIRECTIVE:
+            continue
+        if key.startswith(_UNSUPPORTED):
+            _leftover(build, key, "only kubectl knows it; use `$patch: replace` or a JSON patch")
+        old = base.get(key)
+        new = merge(build, old, item, Layout(child_of(node, key), native), key)
         if new is GONE:
             fresh.pop(key, None)
         elif isinstance(old, dict) and _DIRECTIVE not in item:
@@ -82,41 +85,68 @@ def _merge_maps(build: Build, base: Json, patch: Json, layout: Layout) -> Any:
     return fresh
 
 
+def _with_embedded_kind(build: Build, base: Json, patch: Json, layout: Layout) -> Layout:
+    """An object inside another, such as a Katib trial, has the schema of its own kind."""
+    if layout.node and (layout.node.fields or layout.node.values):
+        return layout
+    for side in (base, patch):
+        if "kind" in side and "apiVersion" in side:
+            inner = layout_of(build, side)
+            return Layout(inner.node, inner.native or layout.native)
+    return layout
+
+
 def _merge_lists(build: Build, base: list[Any], patch: list[Any], layout: Layout, key: Any) -> Any:
+    build.work(costs.MERGE_VALUE * (len(patch) + len(base)))
     node, native = layout
-    keys = _keys(node, native)
-    if keys is None and not native:
+    if not (native or _merges(layout)):
         _check_replacement(build, base, patch, key, kind_is_known=node is not None)
         return patch
-    lone = next((item for item in patch if isinstance(item, dict) and list(item) == [_DIRECTIVE]), None)
-    strategy = _strategy(lone) if lone else "merge"
-    patch = [item for item in patch if item is not lone or lone is None]
+    strategy, patch = _list_strategy(patch)
     if strategy == "delete":
         return GONE
-    if keys is None or node is None:
+    if node is None or not _merges(layout):
         _find_leftovers(build, patch, "this list has no keys to merge by, so write the whole list that you want")
         return patch
-    base = base if strategy == "merge" else []
+    if strategy == "replace":
+        base = []
+    keys = merge_keys_of(node)
     if not keys:
-        ordered = [*base, *patch] if native else [*patch, *base]
-        return list({repr(item): item for item in ordered}.values())
+        return _merge_sets(base, patch, native)
     for item in patch:
         if not isinstance(item, dict) or all(item.get(name) is None for name in keys):
             message = f"items of `{key}` are matched by `{keys[0]}`, and this one has none"
             refuse("invalid-patch", message, f"add `{keys[0]}` to it", item or key)
-    items = Layout(node.items, native)
-    return (_base_first if native else _patch_first)(build, base, patch, items, keys)
+    if native:
+        return _base_first(build, base, patch, Layout(node.items, native), keys)
+    return _patch_first(build, base, patch, Layout(node.items, native), keys)
 
 
-def _keys(node: Node | None, native: bool) -> tuple[str, ...] | None:
-    """None for a list that is replaced; none for a set of scalars."""
-    if node is None or not (node.patch_merges or (native and (node.list_keys or node.patch_key or node.unique))):
-        return None
-    return node.list_keys or ((node.patch_key,) if node.patch_key else ())
+def _list_strategy(patch: list[Any]) -> tuple[str, list[Any]]:
+    """What an item that holds only `$patch` asks for the whole list, and the other items."""
+    for directive in patch:
+        if isinstance(directive, dict) and list(directive) == [_DIRECTIVE]:
+            return _strategy(directive), [item for item in patch if item is not directive]
+    return "merge", patch
+
+
+def _merge_sets(base: list[Any], patch: list[Any], native: bool) -> list[Any]:
+    items = [*patch, *base]
+    if native:
+        items = [*base, *patch]
+    return list({repr(item): item for item in items}.values())
+
+
+def _merges(layout: Layout) -> bool:
+    """Whether a list is merged, and not replaced."""
+    node = layout.node
+    if node is None:
+        return False
+    return node.patch_merges or (layout.native and bool(node.list_keys or node.patch_key or node.unique))
 
 
 def _identity(item: Any, keys: tuple[str, ...], defaults: Json) -> tuple[str, ...]:
-    given = item if isinstance(item, dict) else {}
+    given = map_at(item)
     return tuple(text_of(given.get(key, defaults.get(key))) for key in keys)
 
 
@@ -175,17 +205,20 @@ def _is_half_matched(identity: tuple[str, ...], present: dict[tuple[str, ...], A
 
 def _check_replacement(build: Build, base: list[Any], patch: list[Any], key: Any, kind_is_known: bool) -> None:
     _find_leftovers(build, patch, "this list is replaced, not merged; write all of it, or use a JSON patch")
-    before, after = (
-        {text_of(item["name"]): item for item in items if isinstance(item, dict) and "name" in item}
-        for items in (base, patch)
-    )
+    before, after = _by_name(base), _by_name(patch)
+    if kind_is_known or any(_DIRECTIVE in item for item in after.values()):
+        return
     # An item that names one of the base's and says less than it does was surely meant to be merged.
-    partial = next((name for name, item in after.items() if not before.get(name, {}).keys() <= item.keys()), None)
-    if partial is not None and not kind_is_known and not any(_DIRECTIVE in item for item in after.values()):
-        lost = next(name for name in before[partial] if name not in after[partial])
-        message = f"the patch replaces all of `{key}`, so its item `{partial}` loses `{lost}`"
-        help = "restate the whole list, use a JSON patch, or put the CRD of a custom kind in crds/"
-        build.warn("replaced-list", message, help, key)
+    for name, item in after.items():
+        if lost := [field for field in before.get(name, ()) if field not in item]:
+            message = f"the patch replaces all of `{key}`, so its item `{name}` loses `{lost[0]}`"
+            help = "restate the whole list, use a JSON patch, or put the CRD of a custom kind in crds/"
+            build.warn("replaced-list", message, help, key)
+            return
+
+
+def _by_name(items: list[Any]) -> dict[str, Json]:
+    return {text_of(item["name"]): item for item in items if isinstance(item, dict) and "name" in item}
 
 
 def _find_leftovers(build: Build, value: Any, help: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import partial
 
+from trainops._compose import costs
 from trainops._compose.build import Build
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import Entry, Id, Terms, text_of
@@ -14,41 +15,48 @@ from trainops._k8s.selectors import Requirement, parse_selector, selects
 from trainops._text import nearest
 
 _SELECTORS = {"labelSelector": "labels", "annotationSelector": "annotations"}
-_MOST_SUGGESTIONS, _MOST_COMPARED = 20, 500
+_MOST_SUGGESTIONS = 20
+_MOST_COMPARED = 500
+_FEW_CANDIDATES = 8  # not worth another index
 
 
 class Target:
     def __init__(self, build: Build, settings: Json) -> None:
         """Raises InputError."""
-        self.build, self.settings = build, settings
-        self.tests: list[tuple[int, Callable[[str], bool]]] = [
-            (index, partial(fits_literal, f"{pattern}") if is_literal(pattern) else matcher(build, pattern))
-            for index, key in enumerate(Id._fields)
-            if (pattern := settings.get(key))
-        ]
-        self.selectors = {holder: _parsed(text) for key, holder in _SELECTORS.items() if (text := settings.get(key))}
+        self.build = build
+        self.settings = settings
+        self.tests = {key: _test(build, settings[key]) for key in Id._fields if settings.get(key)}
+        self.selectors = {field: _parsed(settings[key]) for key, field in _SELECTORS.items() if settings.get(key)}
 
     def slots(self, by_any_id: bool = False) -> list[int]:
         """A patch finds an object by its first or its present name; a replacement by any that it has had."""
         entries = self.build.objects.slots
-        has_id = self.had_id if by_any_id else self._has_id
         candidates = [slot for slot in self._candidates() if slot in entries]
-        ids = sum(len(entries[slot].earlier) for slot in candidates) if by_any_id else 0
-        self.build.spend("work", len(candidates) * 2 + ids)
+        self.build.work(costs.MATCH_OBJECT * len(candidates))
+        has_id = self._has_id
+        if by_any_id:
+            has_id = self.had_id
+            self.build.work(sum(len(entries[slot].earlier) for slot in candidates))
         return [slot for slot in candidates if has_id(entries[slot]) and self.has_metadata(entries[slot])]
 
     def had_id(self, entry: Entry) -> bool:
-        return any(all(test(id[index]) for index, test in self.tests) for id in entry.ids)
+        return any(all(test(getattr(id, key)) for key, test in self.tests.items()) for id in entry.ids)
 
     def _has_id(self, entry: Entry) -> bool:
-        now, first = entry.id, entry.original
-        return all(test(now[at]) or (at > 2 and first[at] != now[at] and test(first[at])) for at, test in self.tests)
+        for key, test in self.tests.items():
+            present = getattr(entry.id, key)
+            if test(present):
+                continue
+            first = getattr(entry.original, key)
+            if key not in ("namespace", "name") or first == present or not test(first):
+                return False
+        return True
 
     def has_metadata(self, entry: Entry) -> bool:
-        for holder, wanted in self.selectors.items():
-            pairs = dict(_pairs(holder, entry))
-            self.build.spend("work", len(pairs) + len(wanted))
-            if not selects(wanted, pairs):
+        for field, requirements in self.selectors.items():
+            values = dict(_metadata_items(field, entry))
+            self.build.work(len(values) + len(requirements))
+            if not selects(requirements, values):
                 return False
         return True
 
@@ -61,19 +69,19 @@ class Target:
         for key in ("name", "namespace", "kind"):
             if (pattern := self.settings.get(key)) and is_literal(pattern):
                 dots = tuple(at for at, character in enumerate(pattern) if character == ".")
-                found = self._lookup((key, dots), partial(_masked, Id._fields.index(key), dots), pattern)
+                found = self._lookup((key, dots), partial(_masked, key, dots), pattern)
                 yield found
-                if len(found) < 8:
+                if len(found) < _FEW_CANDIDATES:
                     return
-        for holder, requirements in self.selectors.items():
+        for field, requirements in self.selectors.items():
             for key, operator, values in requirements:
                 if operator == "In" and len(values) == 1:
-                    yield self._lookup(holder, partial(_pairs, holder), (key, values[0]))
+                    yield self._lookup(field, partial(_metadata_items, field), (key, values[0]))
 
     def _lookup(self, name: Hashable, terms: Terms, term: Hashable) -> Collection[int]:
         objects = self.build.objects
         if not objects.has_index(name):
-            self.build.spend("work", len(objects.slots) * 5 + self.build.size // 8)
+            self.build.work(costs.INDEX_OBJECT * len(objects.slots) + self.build.size // costs.VALUES_WALKED)
         return objects.lookup(name, terms, term)
 
     def describe(self) -> str:
@@ -96,17 +104,29 @@ def near_miss(build: Build, key: str, wanted: str) -> str | None:
     if not may_suggest(build):
         return None
     present = dict.fromkeys(getattr(id, key) for entry in build.objects for id in (entry.original, entry.id))
-    return None if wanted in present else nearest(wanted, list(present)[:_MOST_COMPARED])
+    if wanted in present:
+        return None
+    return nearest(wanted, list(present)[:_MOST_COMPARED])
 
 
-def _masked(index: int, dots: tuple[int, ...], entry: Entry) -> Iterator[str]:
+def _test(build: Build, pattern: str) -> Callable[[str], bool]:
+    if is_literal(pattern):
+        return partial(fits_literal, f"{pattern}")
+    return matcher(build, pattern)
+
+
+def _masked(key: str, dots: tuple[int, ...], entry: Entry) -> Iterator[str]:
+    """A part of each id, with a dot wherever the pattern has one, since that matches any character."""
     for id in entry.ids:
-        text = id[index]
-        yield "".join("." if at in dots else character for at, character in enumerate(text)) if dots else text
+        text = getattr(id, key)
+        for at in dots:
+            if at < len(text):
+                text = f"{text[:at]}.{text[at + 1 :]}"
+        yield text
 
 
-def _pairs(holder: str, entry: Entry) -> Iterator[tuple[str, str]]:
-    return ((key, text_of(value)) for key, value in map_at(entry.body, "metadata", holder).items())
+def _metadata_items(field: str, entry: Entry) -> Iterator[tuple[str, str]]:
+    return ((key, text_of(value)) for key, value in map_at(entry.body, "metadata", field).items())
 
 
 def _parsed(text: str) -> tuple[Requirement, ...]:

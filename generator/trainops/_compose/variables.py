@@ -12,7 +12,7 @@ from trainops._compose.log import bad_setting
 from trainops._compose.objects import Entry, text_of
 from trainops._compose.references import followed
 from trainops._documents.origins import derive, position_of
-from trainops._documents.paths import Json, Path, dig, put
+from trainops._documents.paths import Json, Path, children, dig, put
 from trainops._findings import Position
 
 _USE = r"\$(?:\$|\(([^)]*)\))"
@@ -23,7 +23,9 @@ def declare_variable(build: Build, variable: Json) -> None:
     wanted = dict(variable["objref"])
     if api_version := wanted.pop("apiVersion", None):
         wanted["group"], _, wanted["version"] = api_version.rpartition("/")
-    keys = ("group", "version", "kind", "name", *(["namespace"] if wanted.get("namespace") else []))
+    keys = ["group", "version", "kind", "name"]
+    if wanted.get("namespace"):
+        keys.append("namespace")
     slots = [
         slot
         for slot in build.objects.called(wanted["name"])
@@ -54,8 +56,9 @@ def expand_variables(build: Build) -> None:
         for path in _texts(body, places(body, _fields(build, entry))):
             if "$" in (text := dig(body, *path)) and (new := _expanded(build, text, values, used)) != text:
                 build.charge_write(body, path)
-                as_text = path[:2] == ("metadata", "annotations") and not isinstance(new, str)
-                body = put(body, path, derive(text_of(new), text) if as_text else new)
+                if path[:2] == ("metadata", "annotations") and not isinstance(new, str):
+                    new = derive(text_of(new), text)
+                body = put(body, path, new)
         build.objects.edit(slot, body)
     for name in values:
         if name not in used:
@@ -68,7 +71,9 @@ def _value(entry: Entry, variable: Json) -> Any:
     steps = [index or quoted or key for index, quoted, key in re.findall(r"\[(\d+)\]|\[([^]]*)\]|([^.[]+)", path)]
     value: Any = entry.body
     for step in steps:
-        value = dig(value, int(step) if isinstance(value, list) and step.isdecimal() else step)
+        if isinstance(value, list) and step.isdecimal():
+            step = int(step)
+        value = dig(value, step)
     if value is None or isinstance(value, dict | list):
         bad_setting(f"`{entry.id.title}` has no single value at `{path}`", "correct `fieldPath`", variable["name"])
     return value
@@ -86,18 +91,21 @@ def _texts(body: Json, paths: list[Path]) -> list[Path]:
     found: list[Path] = []
     for path in paths:
         value = dig(body, *path)
-        inner = list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else None
-        found += [path] if inner is None else [(*path, step) for step in inner]
+        found.append(path)
+        found += [(*path, step) for step, _ in children(value)]
     return [path for path in dict.fromkeys(found) if isinstance(dig(body, *path), str)]
 
 
 def _expanded(build: Build, text: str, values: Json, used: set[str]) -> Any:
     def replace(use: re.Match[str]) -> str:
-        if use[1] not in values:
-            return "$" if use[1] is None else use[0]
-        used.add(use[1])
-        build.charge_copy(values[use[1]], 0)
-        return text_of(values[use[1]])
+        name = use[1]
+        if name is None:
+            return "$"  # written `$$`
+        if name not in values:
+            return use[0]
+        used.add(name)
+        build.charge_copy(values[name], 0)
+        return text_of(values[name])
 
     closed = text.rfind(")") + 1  # an opening with no end is not worth a search
     expanded = re.sub(_USE, replace, text[:closed]) + text[closed:].replace("$$", "$")

@@ -19,7 +19,15 @@ class Library:
     @cached_property
     def tracing(self) -> Library:
         """The same files, read with origins."""
-        return self if self.traced else Library(self.files, traced=True)
+        if self.traced:
+            return self
+        return Library(self.files, traced=True)
+
+    def reading(self, traced: bool) -> Library:
+        """This library, or with `traced` the one that has origins."""
+        if traced:
+            return self.tracing
+        return self
 
     def text(self, path: str) -> str:
         """Raises Unreadable or InputError."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from trainops._compose import costs
 from trainops._compose.build import Build
 from trainops._compose.builtin_kinds import CONTAINER_LISTS, default_fields
 from trainops._compose.custom_kinds import images_of, parts_of, pods_of
@@ -15,66 +16,107 @@ from trainops._compose.objects import Entry
 from trainops._compose.regex import fits_literal, is_literal, matcher
 from trainops._compose.targets import may_suggest
 from trainops._documents.origins import Traced, derive, override, position_of
-from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
+from trainops._documents.paths import Json, Path, children, dig, list_at, map_at, put, replaced
 from trainops._k8s.images import Image, parse_image
 from trainops._k8s.kinds import TRAINER
 from trainops._text import did_you_mean
 
 _TAG_AND_DIGEST = r"(:[\w.{}-]*)?(@sha256:[\w.{}-]*)?$"
 _CHANGES = ("newName", "newTag", "digest", "tagSuffix")
+_MOST_COMPARED = 500
+
+
+class _Rule(NamedTuple):
+    """An entry of `images`."""
+
+    written: Json  # with its origins
+    change: Json  # ready to be written into an object
+    matches: Callable[[str], bool]
 
 
 def set_images(build: Build, settings: list[Json], fields: tuple[Field, ...] | None = None) -> None:
-    fields = build.fields_for("images") if fields is None else fields
-    rules: list[tuple[Json, Callable[[str], bool], Json]] = []
-    for each in settings:
-        with build.applying(each):
-            name = each["name"]
-            test = partial(_is_named, f"{name}") if is_literal(name) else matcher(build, name, "^", _TAG_AND_DIGEST)
-            rules.append((build.own(each), test, each))
-            if each.get("tagSuffix") and (each.get("newTag") or each.get("digest")):
-                message = "`tagSuffix` does nothing beside `newTag` or `digest`"
-                build.warn("ignored-setting", message, "remove it", each["tagSuffix"])
-    hits: set[int] = set()
-    seen: set[str] = set()
-    matching: dict[tuple[int, str], bool] = {}
+    if fields is None:
+        fields = build.fields_for("images")
+    rules = []
+    for written in settings:
+        with build.applying(written):
+            rules.append(_read_rule(build, written))
+    rewriter = _Rewriter(build, rules)
     configured = tuple(field for field in fields if field not in default_fields("images"))
     for slot, entry in build.sweep(fields):
         body = entry.body
         for path, passes in _image_paths(build, entry, fields, configured).items():
-            image = old = dig(body, *path)
-            if not isinstance(image, str):
-                continue
-            seen.add(image)
-            build.spend("work", 1 + len(rules) // 2)
-            for number, (rule, test, written) in enumerate(rules):
-                for again in range(passes):
-                    if (number, image) not in matching:
-                        matching[number, image] = test(image)
-                    if not matching[number, image]:
-                        break
-                    hits.add(number)
-                    build.spend("work", 5 + len(image) // 64)
-                    before, image = image, _changed(image, rule)
-                    if again and image != before:
-                        message = "`tagSuffix` is appended twice to the images of built-in workloads, as in kustomize"
-                        build.warn("misapplied-setting", message, "use `newTag`", written.get("tagSuffix"))
-            if image is not old:
-                build.charge_write(body, path, image)
-                body = _put_traced(body, path, image)
+            old = dig(body, *path)
+            if isinstance(old, str) and (new := rewriter.rewrite(old, passes)) is not old:
+                build.charge_write(body, path, new)
+                body = _put_traced(body, path, new)
         if body is not entry.body:
             build.objects.set(slot, entry._replace(body=body))
-    for number, (_, _, written) in enumerate(rules):
-        site = position_of(written) or build.site
-        if not build.took_effect(site, number in hits):
-            names = sorted({parse_image(image).name for image in seen})[:500] if may_suggest(build) else []
-            help = did_you_mean(written["name"], names, "remove it, or mark it with the comment `# trainops: optional`")
-            build.tolerate("unmatched-image", f"no container has the image `{written['name']}`", help, site)
+    rewriter.report_unmatched()
+
+
+def _read_rule(build: Build, written: Json) -> _Rule:
+    name = written["name"]
+    matches: Callable[[str], bool]
+    if is_literal(name):
+        matches = partial(_is_named, f"{name}")
+    else:
+        matches = matcher(build, name, "^", _TAG_AND_DIGEST)
+    if written.get("tagSuffix") and (written.get("newTag") or written.get("digest")):
+        message = "`tagSuffix` does nothing beside `newTag` or `digest`"
+        build.warn("ignored-setting", message, "remove it", written["tagSuffix"])
+    return _Rule(written, build.own(written), matches)
+
+
+class _Rewriter:
+    """Applies the rules of one `images` field, and remembers which of them matched."""
+
+    def __init__(self, build: Build, rules: list[_Rule]) -> None:
+        self.build = build
+        self.rules = rules
+        self.seen: set[str] = set()
+        self.matched_rules: set[int] = set()
+        self.answers: dict[tuple[int, str], bool] = {}  # by rule and image, since many jobs share an image
+
+    def rewrite(self, image: str, passes: int) -> str:
+        self.seen.add(image)
+        self.build.work(1 + len(self.rules) // costs.IMAGE_RULES_TRIED)
+        for number, rule in enumerate(self.rules):
+            for repeat in range(passes):
+                if not self._matches(number, image):
+                    break
+                self.matched_rules.add(number)
+                self.build.work(costs.IMAGE_CHANGE + len(image) // costs.CHARACTERS_COPIED)
+                before, image = image, _changed(image, rule.change)
+                if repeat and image != before:
+                    message = "`tagSuffix` is appended twice to the images of built-in workloads, as in kustomize"
+                    self.build.warn("misapplied-setting", message, "use `newTag`", rule.written.get("tagSuffix"))
+        return image
+
+    def _matches(self, number: int, image: str) -> bool:
+        if (number, image) not in self.answers:
+            self.answers[number, image] = self.rules[number].matches(image)
+        return self.answers[number, image]
+
+    def report_unmatched(self) -> None:
+        build = self.build
+        for number, rule in enumerate(self.rules):
+            site = position_of(rule.written) or build.site
+            if build.took_effect(site, number in self.matched_rules):
+                continue
+            name = rule.written["name"]
+            help = "remove it, or mark it with the comment `# trainops: optional`"
+            if may_suggest(build):
+                present = sorted({parse_image(image).name for image in self.seen})
+                help = did_you_mean(name, present[:_MOST_COMPARED], help)
+            build.tolerate("unmatched-image", f"no container has the image `{name}`", help, site)
 
 
 def _put_traced(body: Json, path: Path, image: str) -> Json:
     """`_changed` has kept the whole history, which assigning over the first image would cut short."""
-    return put(put(body, path, None) if isinstance(image, Traced) else body, path, image)  # type: ignore[no-any-return]
+    if isinstance(image, Traced):
+        body = put(body, path, None)
+    return replaced(body, path, image)
 
 
 def _is_named(name: str, image: str) -> bool:
@@ -92,7 +134,9 @@ def _changed(image: str, rule: Json) -> str:
     if source is None:
         return image
     new = derive(text, source)
-    return image if text == image and position_of(new) == position_of(image) else override(image, new)
+    if text == image and position_of(new) == position_of(image):
+        return image
+    return override(image, new)
 
 
 def _image_paths(
@@ -106,10 +150,11 @@ def _image_paths(
     if entry.id.group != TRAINER or not parts:  # Trainer's kinds have containers only where the table says
         _search(entry.body, (), found)
     passes = dict.fromkeys(found, 1)
-    for field in configured if parts else fields:
-        if field.is_in(entry.id):
-            for path in locate(entry.body, field.steps):
-                passes[path] = 2 if path in passes and not parts else 1
+    if not parts:
+        for path in _located(entry, fields):
+            passes[path] = min(passes.get(path, 0) + 1, 2)
+        return passes
+    passes |= dict.fromkeys(_located(entry, configured), 1)
     for part in parts:
         holder = dig(entry.body, *part.path)
         for steps in images_of(part.anatomy):
@@ -118,6 +163,10 @@ def _image_paths(
             for pod in locate(holder, steps, path=part.path):
                 passes |= dict.fromkeys(_in_pod(map_at(entry.body, *pod), pod), 1)
     return passes
+
+
+def _located(entry: Entry, fields: tuple[Field, ...]) -> list[Path]:
+    return [path for field in fields if field.is_in(entry.id) for path in locate(entry.body, field.steps)]
 
 
 def _in_pod(spec: Json, path: Path) -> list[Path]:
@@ -132,7 +181,7 @@ def _in_pod(spec: Json, path: Path) -> list[Path]:
 
 
 def _search(value: Any, path: Path, found: list[Path]) -> None:
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+    for key, item in children(value):
         if type(item) is dict:
             _search(item, (*path, key), found)
         elif type(item) is list:

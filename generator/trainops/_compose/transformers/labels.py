@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from trainops._compose import costs
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
+from trainops._compose.config_schemas import nulls_as_text
 from trainops._compose.custom_kinds import RUNTIME_KINDS, Part, parts_of
 from trainops._compose.field_specs import Field, fields_from, locate, not_narrowed, places, split, with_pairs
 from trainops._compose.label_aliasing import follow_links, new_links
 from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
+from trainops._compose.transformers.runtime_patch import can_label_pods, patch_job
 from trainops._documents.origins import derive
-from trainops._documents.paths import Json, Path, dig, map_at, put
+from trainops._documents.paths import Json, Path, dig, map_at, replaced
 from trainops._k8s.kinds import TRAIN_JOB, TRAINER
 
 LABELS_MANAGER = "trainops/labels"
@@ -17,64 +20,77 @@ _SELECTING_KINDS = ("Service", "NetworkPolicy", "PodDisruptionBudget")
 _TRAINING_LABELS = ("jobset.sigs.k8s.io/", "trainer.kubeflow.org/", "training.kubeflow.org/")
 
 
-def add_labels(build: Build, settings: Json, usual: tuple[Field, ...] | None = None) -> None:
-    selectors, templates = settings.get("includeSelectors"), settings.get("includeTemplates")
-    usual = build.fields_for("labels") if usual is None else usual
-    if selectors or templates:
-        usual += build.fields_for("commonLabels" if selectors else "templateLabels")
+def add_labels(build: Build, settings: Json) -> None:
+    _add_labels(build, settings, build.fields_for("labels"))
+
+
+def _add_labels(build: Build, settings: Json, usual: tuple[Field, ...]) -> None:
+    pod_field = None
+    if settings.get("includeSelectors"):
+        usual += build.fields_for("commonLabels")
+        pod_field = "labels"
+    elif settings.get("includeTemplates"):
+        usual += build.fields_for("templateLabels")
+        pod_field = "labels"
     given = fields_from(settings.get("fields"))
     fields = [*given, *not_narrowed(usual, given)]
-    if pairs := _pairs(build, settings.get("pairs")):
-        if selectors:
-            _warn_of_selectors(build, fields, settings["pairs"])
-        _add(build, pairs, fields, "labels" if selectors or templates else None)
+    if not settings.get("pairs"):
+        return
+    if settings.get("includeSelectors"):
+        _warn_of_selectors(build, fields, settings["pairs"])
+    _add(build, settings["pairs"], fields, pod_field)
 
 
 def add_common_labels(build: Build, pairs: Json) -> None:
-    add_labels(build, {"pairs": pairs, "includeSelectors": True}, usual=())
+    _add_labels(build, {"pairs": pairs, "includeSelectors": True}, usual=())
 
 
 def add_annotations(build: Build, pairs: Json) -> None:
-    _add(build, _pairs(build, pairs), list(build.fields_for("commonAnnotations")), "annotations")
+    _add(build, pairs, list(build.fields_for("commonAnnotations")), "annotations")
 
 
 def add_pairs(build: Build, pairs: Json | None, fields: tuple[Field, ...]) -> None:
     """For a transformer that states its own fields."""
     if pairs:
-        _add(build, _pairs(build, pairs), list(fields), None)
+        _add(build, pairs, list(fields), None)
 
 
-def _pairs(build: Build, pairs: Json | None) -> Json:
-    return build.own({key: derive("", key) if value is None else value for key, value in (pairs or {}).items()})
-
-
-def _add(build: Build, pairs: Json, fields: list[Field], in_pods: str | None) -> None:
-    """`in_pods` is the key of a pod's metadata that the pairs also go to."""
-    runtimes = _runtimes(build) if in_pods == "labels" else set()
-    size = size_of(pairs) - 1
+def _add(build: Build, written: Json, fields: list[Field], pod_field: str | None) -> None:
+    """`pod_field` is the key of a training pod's metadata that the pairs also go to."""
+    pairs = build.own(nulls_as_text(written))
+    size = size_of(pairs) - 1  # without the map itself
+    runtimes = set()
+    if pod_field == "labels":
+        runtimes = _runtimes(build)
     for slot, entry in build.sweep(fields):
         body = entry.body
         paths = places(body, [field for field in fields if field.is_in(entry.id)])
-        parts = parts_of(entry, build.schemas) if in_pods else []
+        parts = []
+        if pod_field:
+            parts = parts_of(entry, build.schemas)
         build.grow(size * (len(paths) + len(parts)))
-        build.spend("work", len(pairs) ** 2 // 16)  # a replay copies the map for each key
-        links = new_links(body, paths, pairs) if len(paths) > 1 and not parts else ()
+        build.work(len(pairs) ** 2 // costs.VALUES_COPIED)  # a replay copies the map for each key
+        links: tuple[tuple[Path, ...], ...] = ()
+        if len(paths) > 1 and not parts:
+            links = new_links(body, paths, pairs)
         for part in parts:
             templates = _templates(body, part)
             build.grow(size * len(templates))
-            paths += [(*template, "metadata", f"{in_pods}") for template in templates]
-            if part.kind == TRAIN_JOB and in_pods == "labels" and _runtime_of(entry, part) not in runtimes:
+            paths += [(*template, "metadata", f"{pod_field}") for template in templates]
+            if part.kind == TRAIN_JOB and pod_field == "labels" and _runtime_of(entry, part) not in runtimes:
                 body = _label_by_patch(build, body, part, pairs)
         for path in dict.fromkeys(paths):
             body = with_pairs(body, path, pairs)
         if entry.links:
-            body, entry = follow_links(build, slot, body), build.objects.slots[slot]
+            body = follow_links(build, slot, body)
+            entry = build.objects.slots[slot]
         build.objects.set(slot, entry._replace(body=body, links=entry.links + links))
 
 
 def _templates(body: Json, part: Part) -> list[Path]:
-    found = (path for each in part.anatomy.templates for path in locate(dig(body, *part.path), split(each)))
-    return [(*part.path, *path) for path in found if isinstance(dig(body, *part.path, *path), dict)]
+    job = dig(body, *part.path)
+    found = [path for template in part.anatomy.templates for path in locate(job, split(template))]
+    return [(*part.path, *path) for path in found if isinstance(dig(job, *path), dict)]
 
 
 def _runtimes(build: Build) -> set[tuple[str, str, str]]:
@@ -84,14 +100,15 @@ def _runtimes(build: Build) -> set[tuple[str, str, str]]:
 
 def _runtime_of(entry: Entry, part: Part) -> tuple[str, str, str]:
     reference = map_at(entry.body, *part.path, "spec", "runtimeRef")
-    kind = text_of(reference.get("kind")) or RUNTIME_KINDS[0]
-    return kind, NO_NAMESPACE if kind == RUNTIME_KINDS[0] else entry.id.namespace, text_of(reference.get("name"))
+    kind = text_of(reference.get("kind")) or "ClusterTrainingRuntime"
+    name = text_of(reference.get("name"))
+    if kind == "ClusterTrainingRuntime":
+        return kind, NO_NAMESPACE, name
+    return kind, entry.id.namespace, name
 
 
 def _label_by_patch(build: Build, body: Json, part: Part, pairs: Json) -> Json:
     """A job whose runtime is someone else's can label its pods only through a patch."""
-    from trainops._compose.transformers.runtime_patch import can_label_pods, patch_job
-
     source = next(iter(pairs))
     if not can_label_pods(build):
         message = f"Trainer {build.schemas.trainer} cannot label a TrainJob's pods, so `{source}` does not reach them"
@@ -99,7 +116,7 @@ def _label_by_patch(build: Build, body: Json, part: Part, pairs: Json) -> Json:
         return body
     patch = {"manager": derive(LABELS_MANAGER, source), "pod": {"metadata": {"labels": pairs}}}
     job = patch_job(build, dig(body, *part.path), patch, [derive("node", source)])
-    return put(body, part.path, job) if part.path else job
+    return replaced(body, part.path, job)
 
 
 def _warn_of_selectors(build: Build, fields: list[Field], pairs: Json) -> None:

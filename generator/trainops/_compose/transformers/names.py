@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from trainops._compose.budget import CHARACTERS_PER_VALUE, size_of
+from trainops._compose import costs
+from trainops._compose.budget import size_of
 from trainops._compose.build import Build
 from trainops._compose.field_specs import Field, locate, places, write
-from trainops._compose.objects import NO_NAMESPACE, text_of
+from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, list_at, put
 
@@ -21,16 +22,12 @@ def set_namespace(
     subjects: str = "defaultOnly",
 ) -> None:
     namespace = build.own(namespace)
-    fields = build.fields_for("namespace") if fields is None else fields
+    if fields is None:
+        fields = build.fields_for("namespace")
     size = size_of(namespace)
     for slot, entry in build.sweep(fields):
-        body, id = entry.body, entry.id
-        paths: list[Path] = [] if id.namespace == NO_NAMESPACE else [_NAMESPACE]
-        fitting = [field for field in fields if field.is_in(id)]
-        others = places(body, fitting) if fitting else []
-        if id.kind in ("RoleBinding", "ClusterRoleBinding"):
-            others = [path for path in others if path[0] != "subjects"] + _subjects(body, subjects)
-        paths += [path for path in others if path != _NAMESPACE and (path != _NAME or id[:2] == ("", "v1"))]
+        body = entry.body
+        paths = _namespace_paths(entry, fields, subjects)
         build.grow(size * len(paths))
         for path in paths:
             if not (unset_only and dig(body, *path)):
@@ -38,18 +35,40 @@ def set_namespace(
         build.objects.edit(slot, body, remember=True)
 
 
+def _namespace_paths(entry: Entry, fields: tuple[Field, ...], subjects: str) -> list[Path]:
+    id = entry.id
+    paths: list[Path] = []
+    if fitting := [field for field in fields if field.is_in(id)]:
+        paths = [path for path in places(entry.body, fitting) if path != _NAMESPACE]
+        if id.api_version != "v1":  # a custom kind that is called Namespace keeps its name
+            paths = [path for path in paths if path != _NAME]
+    if id.kind in ("RoleBinding", "ClusterRoleBinding"):
+        paths = [path for path in paths if path[0] != "subjects"] + _subjects(entry.body, subjects)
+    if id.namespace != NO_NAMESPACE:
+        paths.insert(0, _NAMESPACE)
+    return paths
+
+
 def _subjects(binding: Json, mode: str) -> list[Path]:
-    key, wanted = ("kind", "ServiceAccount") if mode == "allServiceAccounts" else ("name", "default")
-    subjects = [] if mode == "none" else list_at(binding, "subjects")
+    if mode == "none":
+        return []
+    key, wanted = "name", "default"
+    if mode == "allServiceAccounts":
+        key, wanted = "kind", "ServiceAccount"
+    subjects = list_at(binding, "subjects")
     return [("subjects", index, "namespace") for index, subject in enumerate(subjects) if dig(subject, key) == wanted]
 
 
 def add_prefix(build: Build, prefix: str, fields: tuple[Field, ...] | None = None) -> None:
-    _rename(build, build.own(prefix), "", build.fields_for("namePrefix") if fields is None else fields)
+    if fields is None:
+        fields = build.fields_for("namePrefix")
+    _rename(build, build.own(prefix), "", fields)
 
 
 def add_suffix(build: Build, suffix: str, fields: tuple[Field, ...] | None = None) -> None:
-    _rename(build, "", build.own(suffix), build.fields_for("nameSuffix") if fields is None else fields)
+    if fields is None:
+        fields = build.fields_for("nameSuffix")
+    _rename(build, "", build.own(suffix), fields)
 
 
 def _rename(build: Build, prefix: str, suffix: str, fields: tuple[Field, ...]) -> None:
@@ -65,9 +84,11 @@ def _rename(build: Build, prefix: str, suffix: str, fields: tuple[Field, ...]) -
         for path in paths:
             if not isinstance(old := dig(body, *path), dict | list):
                 new = f"{prefix}{text_of(old)}{suffix}"
-                build.grow(1 + len(new) // CHARACTERS_PER_VALUE)  # every earlier name is kept
+                build.grow(1 + len(new) // costs.CHARACTERS_PER_VALUE)  # every earlier name is kept
                 body = put(body, path, derive(new, prefix or suffix))
-        if _NAME in paths:
-            affixes = {"prefixes": (*entry.prefixes, prefix)} if prefix else {"suffixes": (*entry.suffixes, suffix)}
-            build.objects.set(slot, entry._replace(**affixes))  # type: ignore[arg-type]
-        build.objects.edit(slot, body, remember=_NAME in paths)
+        is_renamed = _NAME in paths
+        if is_renamed and prefix:
+            build.objects.set(slot, entry._replace(prefixes=(*entry.prefixes, prefix)))
+        elif is_renamed:
+            build.objects.set(slot, entry._replace(suffixes=(*entry.suffixes, suffix)))
+        build.objects.edit(slot, body, remember=is_renamed)

@@ -2,60 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
+from trainops._compose import costs
 from trainops._compose.budget import size_of
 from trainops._compose.build import Build
+from trainops._compose.json_patch import Absent, apply_operations, check_operations
 from trainops._compose.label_aliasing import follow_links
 from trainops._compose.log import UNPLACED, bad_setting, refuse
 from trainops._compose.merge_keys import layout_of
 from trainops._compose.objects import NO_NAMESPACE, Id, text_of
+from trainops._compose.scalar_quoting import normalized
 from trainops._compose.strategic_merge import GONE, merge, warn_of_replace
 from trainops._compose.targets import Target, near_miss
 from trainops._documents.manifests import flatten
 from trainops._documents.origins import derive, origin_of, plain, position_of
-from trainops._documents.paths import Json, dig, map_at, put, without
+from trainops._documents.paths import Json, dig, map_at, put, replaced, without
 from trainops._documents.reader import Ambiguous, Parsed, parse_embedded
 from trainops._documents.scalars import Dialect
 from trainops._findings import InputError
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_ID_PATHS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 
 
 def apply_patch(build: Build, settings: Json, remember: bool = True) -> None:
-    if bool(settings.get("path")) == bool((settings.get("patch") or "").strip()):
+    """With `remember`, later patches and references still find an object by the name that it had before."""
+    has_text = bool((settings.get("patch") or "").strip())
+    if bool(settings.get("path")) == has_text:
         bad_setting("a patch needs either `path` or `patch`", "give exactly one of the two", settings)
-    target = None if settings.get("target") is None else Target(build, settings["target"])
+    target = None
+    if settings.get("target") is not None:
+        target = Target(build, settings["target"])
     documents = _read(build, settings)
-    if documents and isinstance(documents[0], list) and dig(documents, 0, 0, "kind") is None:
-        if target is None:
-            bad_setting("a JSON patch needs a `target`", "add `target: {kind: ..., name: ...}`", settings)
-        if len(documents) > 1:
-            refuse("invalid-patch", "a JSON patch is one list", "join the documents, or list them apart", documents[1])
-        _apply_json(build, documents[0], target, remember)
+    is_json_patch = isinstance(dig(documents, 0), list) and dig(documents, 0, 0, "kind") is None
+    if not is_json_patch:
+        _apply_merge_patches(build, settings, list(flatten(documents)), target, remember)
         return
-    patches = list(flatten(documents))
-    traced: list[Any] = []
+    if target is None:
+        bad_setting("a JSON patch needs a `target`", "add `target: {kind: ..., name: ...}`", settings)
+    if len(documents) > 1:
+        refuse("invalid-patch", "a JSON patch is one list", "join the documents, or list them apart", documents[1])
+    _apply_json(build, documents[0], target, remember)
 
-    def as_typed(number: int) -> Any:
-        if not traced:
-            traced.extend(flatten(_parse(build, settings, "kustomize", True).documents))
-        return traced[number]
 
+def _apply_merge_patches(
+    build: Build, settings: Json, patches: list[Any], target: Target | None, remember: bool
+) -> None:
     if not patches:
         build.warn("ignored-setting", "the patch is empty", "fill it in, or remove it", settings)
     elif target and len(patches) > 1:
         bad_setting("a patch with a `target` must be one document", "give each document its own entry", settings)
+    metadata_as_text = target is not None or not remember
+    traced: list[Any] = []
     for number, patch in enumerate(patches):
         if not isinstance(patch, dict):
             refuse("invalid-patch", "a patch must be a map, or a list of operations", "use `path` for a file", patch)
-        patch = _with_null_annotations(patch, partial(as_typed, number))
-        slots = selected(build, target) if target else _named_by(build, patch)
+        if any(value in _NULLS for value in map_at(patch, "metadata", "annotations").values()):
+            traced = traced or list(flatten(_parse(build, settings, "kustomize", traced=True).documents))
+            patch = _with_null_annotations(patch, traced[number])
+        if target:
+            slots = selected(build, target)
+        else:
+            slots = _named_by(build, patch)
         build.grow(size_of(patch) * max(len(slots), 1))
         for slot in slots:
-            _apply_merge(build, slot, patch, settings.get("options") or {}, target is not None or not remember)
+            _apply_merge(build, slot, patch, settings.get("options") or {}, metadata_as_text)
 
 
 def apply_json_patch(build: Build, settings: Json) -> None:
@@ -65,8 +78,11 @@ def apply_json_patch(build: Build, settings: Json) -> None:
 
 
 def apply_merge_patch(build: Build, source: str) -> None:
-    is_inline = "\n" in source or source.lstrip()[:1] == "{"
-    apply_patch(build, {"patch" if is_inline else "path": source}, remember=False)
+    """An entry of `patchesStrategicMerge`, which is a patch or the name of its file."""
+    if "\n" in source or source.lstrip().startswith("{"):
+        apply_patch(build, {"patch": source}, remember=False)
+    else:
+        apply_patch(build, {"path": source}, remember=False)
 
 
 def selected(build: Build, target: Target) -> list[int]:
@@ -79,7 +95,7 @@ def selected(build: Build, target: Target) -> list[int]:
 
 def _parse(build: Build, settings: Json, dialect: Dialect, traced: bool) -> Parsed:
     if settings.get("path"):
-        return (build.library.tracing if traced else build.library).load(build.file(settings["path"]), dialect)
+        return build.library.reading(traced).load(build.file(settings["path"]), dialect)
     if traced:
         return parse_embedded(settings["patch"], build.site.file, dialect)
     try:
@@ -91,7 +107,7 @@ def _parse(build: Build, settings: Json, dialect: Dialect, traced: bool) -> Pars
 @lru_cache(maxsize=512)
 def _parse_inline(text: str, dialect: Dialect) -> Parsed:
     documents, ambiguous = parse_embedded(text, "", dialect)
-    return Parsed(documents, [Ambiguous(UNPLACED, each.spelling) for each in ambiguous])
+    return Parsed(documents, [Ambiguous(UNPLACED, scalar.spelling) for scalar in ambiguous])
 
 
 def _read(build: Build, settings: Json) -> list[Any]:
@@ -103,15 +119,14 @@ def _read(build: Build, settings: Json) -> list[Any]:
     return parsed.documents
 
 
-def _with_null_annotations(patch: Json, as_typed: Callable[[], Json]) -> Json:
+def _with_null_annotations(patch: Json, traced: Json) -> Json:
     """Annotations are read as text, but in a patch an unquoted null removes one."""
-    annotations = map_at(patch, "metadata", "annotations")
-    if not any(value in _NULLS for value in annotations.values()):
-        return patch
-    traced = as_typed()["metadata"]["annotations"]
-    nulls = {key for key, value in traced.items() if (origin := origin_of(value)) and origin.spelling in _NULLS}
-    fresh = {key: None if key in nulls else value for key, value in annotations.items()}
-    return put(patch, ("metadata", "annotations"), fresh)  # type: ignore[no-any-return]
+    annotations = dict(patch["metadata"]["annotations"])
+    for key, value in traced["metadata"]["annotations"].items():
+        origin = origin_of(value)
+        if origin and origin.spelling in _NULLS:
+            annotations[key] = None
+    return replaced(patch, ("metadata", "annotations"), annotations)
 
 
 def _named_by(build: Build, patch: Json) -> list[int]:
@@ -129,64 +144,77 @@ def _named_by(build: Build, patch: Json) -> list[int]:
 
 
 def _advice(build: Build, wanted: Id) -> str:
-    for id in (
-        id for slot in build.objects.called(wanted.name) for id in build.visit(slot).ids if id.title == wanted.title
-    ):
-        if id[:2] != wanted[:2]:
-            return f"its `apiVersion` is `{id.group}/{id.version}`".replace("`/", "`")
-        if id.namespace != NO_NAMESPACE:
-            return f"its `namespace` is `{id.namespace}`; state that in the patch"
-    near = near_miss(build, "kind", wanted.kind) or near_miss(build, "name", wanted.name)
-    return f"did you mean `{near}`?" if near else "list it under `resources`, or remove the patch"
+    for slot in build.objects.called(wanted.name):
+        for id in build.visit(slot).ids:
+            if id.title != wanted.title:
+                continue
+            if id.api_version != wanted.api_version:
+                return f"its `apiVersion` is `{id.api_version}`"
+            if id.namespace != NO_NAMESPACE:
+                return f"its `namespace` is `{id.namespace}`; state that in the patch"
+    if near := near_miss(build, "kind", wanted.kind) or near_miss(build, "name", wanted.name):
+        return f"did you mean `{near}`?"
+    return "list it under `resources`, or remove the patch"
 
 
-def _apply_merge(build: Build, slot: int, patch: Json, options: Json, as_text: bool) -> None:
+def _apply_merge(build: Build, slot: int, patch: Json, options: Json, metadata_as_text: bool) -> None:
     entry = build.visit(slot)
-    body, layout = entry.body, layout_of(build, entry.body)
+    body = entry.body
+    layout = layout_of(build, body)
     if patch.get("$patch") == "replace" and not layout.native:
         warn_of_replace(build, patch, "put the directive inside `spec`")
         return
-    may_rename, may_retype = options.get("allowNameChange"), options.get("allowKindChange")
-    # The patch's own id only chooses the object.
-    fresh = without(patch, "apiVersion", *(() if may_retype else ("kind",)))
-    if isinstance(metadata := patch.get("metadata"), dict):
-        metadata = without(metadata, "namespace", *(() if may_rename else ("name",)))
-        fresh["metadata"] = _as_text(build, metadata, layout.native) if as_text else metadata
+    patch = _without_id(patch, options)
+    if metadata_as_text and isinstance(patch.get("metadata"), dict):
+        patch["metadata"] = _as_text(build, patch["metadata"], layout.native)
     if not layout.native:
-        from trainops._compose.scalar_quoting import settled
-
-        body = settled(build, body, layout.node, blanks=not entry.reread)
-    merged = merge(build, body, fresh, layout)
+        body = normalized(build, body, layout.node, drops_blanks=not entry.reread)
+    merged = merge(build, body, patch, layout)
     if merged is GONE:
         build.objects.remove(slot)
         return
-    for path in (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")):
+    for path in _ID_PATHS:
         if dig(merged, *path) is None and (kept := dig(body, *path)) is not None:
             merged = put(merged, path, kept)
-    build.objects.edit(slot, follow_links(build, slot, merged), bool(may_rename or may_retype), build.site)
+    may_change_id = bool(options.get("allowNameChange") or options.get("allowKindChange"))
+    build.objects.edit(slot, follow_links(build, slot, merged), remember=may_change_id, site=build.site)
+
+
+def _without_id(patch: Json, options: Json) -> Json:
+    """A copy. The patch's own id only chooses the object, unless an option says otherwise."""
+    fresh = without(patch, "apiVersion")
+    if not options.get("allowKindChange"):
+        fresh.pop("kind", None)
+    if isinstance(fresh.get("metadata"), dict):
+        fresh["metadata"] = without(fresh["metadata"], "namespace")
+        if not options.get("allowNameChange"):
+            fresh["metadata"].pop("name", None)
+    return fresh
 
 
 def _as_text(build: Build, metadata: Json, native: bool) -> Json:
     """Under a `target`, kustomize turns the labels and annotations of a patch into text, nulls included."""
-    for holder in ("labels", "annotations"):
-        if holder not in metadata:
+    for field in ("labels", "annotations"):
+        if field not in metadata:
             continue
-        pairs = {}
-        for key, value in map_at(metadata, holder).items():
+        texts = {}
+        for key, value in map_at(metadata, field).items():
             if value is None and not native:
                 message = f'null does not remove `{key}` here: as in kustomize, it becomes the text "null"'
                 build.warn("misapplied-setting", message, "list the patch under `patches` with no `target`", key)
                 value = derive("null", key)
-            pairs[key] = derive(text_of(value), key) if isinstance(value, int | float) else value
-        if pairs or not native:
-            metadata = {**metadata, holder: pairs} if pairs else without(metadata, holder)
+            elif isinstance(value, int | float):
+                value = derive(text_of(value), key)
+            texts[key] = value
+        if texts:
+            metadata = {**metadata, field: texts}
+        elif not native:
+            metadata = without(metadata, field)
     return metadata
 
 
 def _apply_json(build: Build, operations: list[Any], target: Target, remember: bool) -> None:
-    from trainops._compose.json_patch import Absent, apply_operations, check_operations
-
-    build.spend("work", len(operations) * 2)
+    build.work(costs.JSON_OPERATION * len(operations))
     check_operations(build, operations)
     for slot in selected(build, target):
         body = build.visit(slot).body
@@ -202,14 +230,14 @@ def _apply_json(build: Build, operations: list[Any], target: Target, remember: b
                 build.report(found._replace(message=f"the patch does not fit `{title}`: {found.message}"))
             build.failed_slots.add(slot)
             return
-        if not isinstance(body, dict) or not all(build.objects.identify(body)[1:]):
+        if not isinstance(body, dict) or not build.objects.identify(body).is_complete:
             help = "keep `apiVersion`, `kind` and `metadata.name`"
             refuse("failed-patch", "the patch leaves something that is not an object", help, position_of(operations))
         build.objects.set(slot, build.objects.slots[slot]._replace(links=(), reread=True))
-        build.objects.edit(slot, tidy(body), remember, build.site)
+        build.objects.edit(slot, with_text_annotations(body), remember, build.site)
 
 
-def tidy(body: Json) -> Json:
+def with_text_annotations(body: Json) -> Json:
     """An object's annotations are text, and an empty map of them is dropped."""
     metadata = body["metadata"]
     annotations = metadata.get("annotations", "")
@@ -217,8 +245,10 @@ def tidy(body: Json) -> Json:
         return {**body, "metadata": without(metadata, "annotations")}
     if not isinstance(annotations, dict) or all(isinstance(value, str) for value in annotations.values()):
         return body
-    texts = {
-        key: value if isinstance(value, str | dict | list) else derive("null" if value is None else text_of(value), key)
-        for key, value in annotations.items()
-    }
+    texts = dict(annotations)
+    for key, value in annotations.items():
+        if value is None:
+            texts[key] = derive("null", key)
+        elif isinstance(value, int | float):
+            texts[key] = derive(text_of(value), key)
     return {**body, "metadata": {**metadata, "annotations": texts}}

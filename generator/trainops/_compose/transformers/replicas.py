@@ -9,21 +9,26 @@ from trainops._documents.paths import Json
 
 
 def set_replicas(build: Build, settings: Json, fields: tuple[Field, ...] | None = None) -> None:
-    fields = build.fields_for("replicas") if fields is None else fields
-    name, found, others = settings["name"], False, []
+    if fields is None:
+        fields = build.fields_for("replicas")
+    name = settings["name"]
     count = build.own(settings.get("count") or derive(0, settings.get("count", name)))
+    has_replicas = False
+    kinds_of_that_name = []
     for slot in build.objects.called(f"{name}"):
         entry = build.visit(slot)
-        build.spend("work", len(fields) * len(entry.ids))
+        build.work(len(fields) * len(entry.ids))
         fitting = [field for field in fields if any(id.name == name and field.is_in(id) for id in entry.ids)]
-        others.append(entry.id.kind)
+        kinds_of_that_name.append(entry.id.kind)
         body = entry.body
         for path in places(body, fitting):
             build.charge_write(body, path)
             body = write(body, path, count, count)
         build.objects.edit(slot, body)
-        found |= bool(fitting)
-    if not found:
-        kinds = ", ".join(dict.fromkeys(field.kind for field in fields))
-        help = "patch `spec.trainer.numNodes` instead" if "TrainJob" in others else f"`replicas` applies to {kinds}"
-        build.lacking("unmatched-patch", f"nothing called `{name}` has replicas", help, name)
+        has_replicas |= bool(fitting)
+    if has_replicas:
+        return
+    help = f"`replicas` applies to {', '.join(dict.fromkeys(field.kind for field in fields))}"
+    if "TrainJob" in kinds_of_that_name:
+        help = "patch `spec.trainer.numNodes` instead"
+    build.lacking("unmatched-patch", f"nothing called `{name}` has replicas", help, name)
