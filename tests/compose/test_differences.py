@@ -254,7 +254,7 @@ def test_what_matches_nothing_is_a_warning_in_build_and_an_error_in_a_project(tm
     assert result.status == 0
     assert "warning" in result.err
     assert rule in result.err
-    assert list(yaml.safe_load_all(result.out)) == kustomize(project / "overlays/team")
+    assert list(yaml.safe_load_all(result.out)) == kustomize(project / "overlays/team", recorded=False)
     (found,) = findings(project)
     assert (found["rule"], found["severity"], found["line"]) == (rule, "error", 1)
     assert "resnet`?" in found["help"]

@@ -19,7 +19,8 @@ POOL = [
     for body in parse(COMMON[f"{name}.yaml"], name).documents
 ]
 WORDS = ["a", "bb", "c-d", "7", "true", "x.y"]
-SEEDS = range(int(os.environ.get("TRAINOPS_SEEDS", "60")))
+RECORDED_SEEDS = 60
+SEEDS = range(int(os.environ.get("TRAINOPS_SEEDS", RECORDED_SEEDS)))
 
 
 def some(chance, choices, most=3):
@@ -119,7 +120,8 @@ def random_tree(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_tree_builds_as_in_kustomize(tmp_path, seed):
     write_tree(tmp_path, random_tree(seed))
-    theirs, ours = kustomize(tmp_path / "top"), composer(tmp_path).build("top")
+    theirs = kustomize(tmp_path / "top", root=tmp_path, recorded=seed < RECORDED_SEEDS)
+    ours = composer(tmp_path).build("top")
     assert ours.failed == (theirs is None), ours.findings
     assert dump_all(each.body for each in ours.resources) == dump_all(theirs or [])
     assert_traceable(ours)

@@ -1,10 +1,9 @@
 """Trees of kustomizations from text, built by trainops and by the real kustomize."""
 
 import re
-import subprocess
 import textwrap
 
-from tests.support.needs import program
+from tests.support import recorded_kustomize
 from tests.support.objects import write_tree
 from trainops._compose.composer import Composer, Options
 from trainops._documents.files import WorkTree
@@ -80,10 +79,13 @@ def said(composition):
     return [f"{each.rule} {each.position}" for each in (*composition.findings, *composition.unmatched)]
 
 
-def kustomize(folder):
-    """What the real program prints, as objects; None if it refuses."""
-    done = subprocess.run([program("kustomize"), "build", str(folder)], capture_output=True, text=True)
-    return None if done.returncode else parse(done.stdout, "output", "server").documents
+def kustomize(folder, root=None, recorded=True):
+    """What the real program prints, as objects; None if it refuses. `root` holds the folder and its bases."""
+    if recorded:
+        printed = recorded_kustomize.build(root or folder, folder)
+    else:
+        printed = recorded_kustomize.run(folder)
+    return None if printed is None else parse(printed, "output", "server").documents
 
 
 def leaves(value, path=(), key=None):

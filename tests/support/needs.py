@@ -16,10 +16,14 @@ def lacking(reason):
     pytest.skip(reason)
 
 
-def program(name):
-    """The path of a program from `make tools`, or from PATH."""
+def find_program(name):
+    """The path of a program from `make tools`, or from PATH; None if it is not installed."""
     search = os.pathsep.join([str(REPOSITORY / ".tools" / "bin"), os.environ.get("PATH", "")])
-    return shutil.which(name, path=search) or lacking(f"needs {name}: run `make tools`, or put it on PATH")
+    return shutil.which(name, path=search)
+
+
+def program(name):
+    return find_program(name) or lacking(f"needs {name}: run `make tools`, or put it on PATH")
 
 
 def module(name):

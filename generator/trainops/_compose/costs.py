@@ -1,5 +1,7 @@
 """What each piece of a build counts against `limits.WORK_PER_BUILD`. One step takes about a microsecond."""
 
+from trainops._documents import limits
+
 # Steps for one of these.
 SETTING = 20  # an entry of a kustomization
 SETTING_VALUE = 5  # a value in a file of settings, which is read with its origins and checked
@@ -29,5 +31,5 @@ CHARACTERS_COPIED = 64
 FIELD_STEPS_PER_SWEEP = 256  # field paths with this many steps in all cost as much as one more sweep
 
 # Counted against `limits.VALUES_PER_BUILD`.
-CHARACTERS_PER_VALUE = 64
+CHARACTERS_PER_VALUE = limits.CHARACTERS_PER_VALUE
 OBJECT_HEADER_VALUES = 4  # apiVersion, kind and metadata, with the map around them

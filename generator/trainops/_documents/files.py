@@ -98,7 +98,9 @@ class Files(ABC):
     def kind(self, path: str) -> Entry | None:
         """Whether `path` is a file or a folder. Case counts on every system, as it does for Argo CD."""
         folder, name = posixpath.split(self.resolve(path))
-        return "folder" if name in ("", ".", "..") else self.entries(folder or ".").get(name)
+        if name in ("", ".", ".."):
+            return "folder"
+        return self.entries(folder or ".").get(name)
 
     def read(self, path: str) -> bytes:
         """Raises Unreadable."""
@@ -166,7 +168,8 @@ class WorkTree(Files):
     def _content(self, path: str) -> bytes:
         try:
             with open(os.path.join(self.root, path), "rb", buffering=0) as file:
-                too_large = os.fstat(file.fileno()).st_size > limits.FILE_BYTES
-                return file.read(limits.FILE_BYTES + 1) if too_large else file.readall()
+                if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+                    return file.read(limits.FILE_BYTES + 1)
+                return file.readall()
         except OSError as error:
             raise Unreadable(f"`{path}` cannot be read: {error.strerror}", "check its permissions") from None

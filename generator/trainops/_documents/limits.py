@@ -4,6 +4,7 @@ FILE_BYTES = 16 * 1024 * 1024
 NESTING = 128
 NODES_PER_FILE = 2_000_000  # counted with aliases expanded
 NODES_FROM_ALIASES = 200_000
+CHARACTERS_PER_VALUE = 64  # long text counts as several values
 
 BASE_DEPTH = 64  # kustomizations inside one another
 KUSTOMIZATIONS_PER_BUILD = 10_000  # counted each time that one is applied

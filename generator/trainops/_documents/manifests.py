@@ -8,7 +8,7 @@ from typing import Any
 
 from trainops._documents.origins import position_of
 from trainops._documents.parsed_files import Library
-from trainops._documents.paths import Json
+from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Resource, resource
 from trainops._findings import Finding, InputError, Position
 from trainops._text import nearest
@@ -27,7 +27,7 @@ def flatten(documents: list[Any]) -> Iterator[Any]:
 
 def read_objects(library: Library, path: str) -> list[Resource]:
     """Raises Unreadable or InputError."""
-    return objects_of(lambda traced: (library.tracing if traced else library).load(path, "server").documents, path)
+    return objects_of(lambda traced: library.reading(traced).load(path, "server").documents, path)
 
 
 def objects_of(documents: Callable[[bool], list[Any]], path: str) -> list[Resource]:
@@ -45,14 +45,15 @@ def objects_of(documents: Callable[[bool], list[Any]], path: str) -> list[Resour
 
 
 def _lacking(body: Any) -> str | None:
-    given = body if isinstance(body, dict) else {}
+    given = map_at(body)
     return next((key for key in ("apiVersion", "kind") if not (given.get(key) and isinstance(given[key], str))), None)
 
 
 def _not_an_object(traced: Any, path: str) -> Finding:
     key = _lacking(traced)
-    misspelt = [name for name in traced if name != key] if isinstance(traced, dict) else []
-    near = next((name for name in misspelt if nearest(name, [f"{key}"])), None)
-    help = f"write `{key}` for `{near}`" if near else f"add `{key}`, or move the document out of this file"
+    near = next((name for name in map_at(traced) if name != key and nearest(name, [f"{key}"])), None)
+    help = f"add `{key}`, or move the document out of this file"
+    if near:
+        help = f"write `{key}` for `{near}`"
     message = f"this is not a Kubernetes object: it has no `{key}`"
     return Finding("not-an-object", message, help, position_of(near or traced) or Position(path), outcome="rejected")

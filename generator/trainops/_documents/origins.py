@@ -76,7 +76,9 @@ def origin_of(value: Any) -> Origin | None:
 
 def position_of(value: Any) -> Position | None:
     origin = origin_of(value)
-    return origin.position if origin else None
+    if origin is None:
+        return None
+    return origin.position
 
 
 def key_in(mapping: dict[Any, Any], key: str) -> str:
@@ -86,27 +88,37 @@ def key_in(mapping: dict[Any, Any], key: str) -> str:
 
 def derive(value: T, source: Any) -> T:
     """Blame a computed scalar or key on `source`, the scalar or key that a person would edit to change it."""
-    return with_origin(value, Origin(source.origin.position)) if isinstance(source, Traced) else value
+    if isinstance(source, Traced):
+        return with_origin(value, Origin(source.origin.position))
+    return value
 
 
 def override(old: Any, new: T) -> T:
     """`new`, remembering that it took the place of the scalar `old`."""
-    return _replacing(new, old, origin_of(old)) if isinstance(new, Traced) else new
+    if isinstance(new, Traced):
+        return _replacing(new, old, origin_of(old))
+    return new
 
 
 def assign(fresh: dict[str, Any], key: str, value: Any) -> None:
     """Set a key in a map that the caller has just made or copied, keeping the history of what was there."""
-    if key in fresh and (isinstance(key, Traced) or isinstance(value, Traced)):
-        old, old_key = fresh[key], key_in(fresh, key)
-        before = origin_of(old if isinstance(old, Traced) else old_key)
-        key = _replacing(key, old, before) if isinstance(key, Traced) else derive(key, value)
-        value = _replacing(value, old, before)
-        # A dict keeps its first key object, so it is rebuilt, in the same order as a plain run has.
-        entries = [(key, value) if own is old_key else (own, item) for own, item in fresh.items()]
-        fresh.clear()
-        fresh.update(entries)
-    else:
+    if key not in fresh or not (isinstance(key, Traced) or isinstance(value, Traced)):
         fresh[key] = value
+        return
+    old = fresh[key]
+    if isinstance(old, Traced):
+        before: Origin | None = old.origin
+    else:
+        before = origin_of(key_in(fresh, key))
+    if isinstance(key, Traced):
+        key = _replacing(key, old, before)
+    else:
+        key = derive(key, value)
+    # A dict keeps its first key object, so it is rebuilt, in the same order as a plain run has.
+    entries = list(fresh.items())
+    entries[list(fresh).index(key)] = (key, _replacing(value, old, before))
+    fresh.clear()
+    fresh.update(entries)
 
 
 def _replacing(new: T, old: Any, before: Origin | None) -> T:
@@ -122,7 +134,10 @@ def origin_at(traced: Any, path: tuple[str | int, ...], on_key: bool = False) ->
         if isinstance(traced, dict) and isinstance(step, str) and step in traced:
             key, traced = key_in(traced, step), traced[step]
             prefer_key = not isinstance(traced, Traced) or (on_key and depth == len(path))
-            found = (origin_of(key) if prefer_key else None) or origin_of(traced) or found
+            if prefer_key and isinstance(key, Traced):
+                found = key.origin
+            else:
+                found = origin_of(traced) or found
         elif isinstance(traced, list) and isinstance(step, int) and 0 <= step < len(traced):
             traced = traced[step]
             found = origin_of(traced) or found
@@ -141,4 +156,6 @@ def plain(value: Any) -> Any:
         return str.__str__(value)
     if isinstance(value, TracedInt):
         return int(value)
-    return float(value) if isinstance(value, TracedFloat) else value
+    if isinstance(value, TracedFloat):
+        return float(value)
+    return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from typing import Any, NamedTuple, NoReturn
 
 from yaml import YAMLError
@@ -24,6 +25,7 @@ from trainops._findings import Finding, InputError, Position
 
 _TAG = "tag:yaml.org,2002:"
 _MERGE = object()
+_METADATA_DEPTH = 2
 
 
 class Ambiguous(NamedTuple):
@@ -56,20 +58,38 @@ def parse_embedded(text: str, file: str, dialect: Dialect = "kustomize") -> Pars
         return _Reader(str.__str__(text), offset, dialect, True, text.origin.content is not None).read()
     except YAMLError as error:
         finding = explain_syntax_error(error, text, start.file)
-        _, line, column = finding.position
-        moved = Position(start.file, line + offset.line, column + offset.column) if text.origin.content else start
-        raise InputError(finding._replace(position=moved)) from None
+        position = start
+        if text.origin.content:
+            _, line, column = finding.position
+            position = Position(start.file, line + offset.line, column + offset.column)
+        raise InputError(finding._replace(position=position)) from None
 
 
 def _characters(value: Any) -> int:
     if isinstance(value, dict):
         return sum(len(key) + _characters(item) for key, item in value.items())
-    return sum(map(_characters, value)) if isinstance(value, list) else len(value) if isinstance(value, str) else 0
+    if isinstance(value, list):
+        return sum(map(_characters, value))
+    if isinstance(value, str):
+        return len(value)
+    return 0
+
+
+def _is_ordinary_string(event: Any) -> bool:
+    """A scalar that is text to every reader, quoted or not."""
+    if type(event) is not ScalarEvent or event.anchor is not None or event.tag is not None:
+        return False
+    text = event.value
+    return text not in SPECIAL_WORDS and text[0] not in NUMBER_START
 
 
 class _Reader:
     def __init__(self, text: str, offset: Position, dialect: Dialect, traced: bool, keeps_lines: bool = True) -> None:
-        self.text, self.offset, self.dialect, self.traced, self.keeps_lines = text, offset, dialect, traced, keeps_lines
+        self.text = text
+        self.offset = offset  # of the text in its file
+        self.dialect = dialect
+        self.traced = traced
+        self.keeps_lines = keeps_lines  # whether the text's lines are lines of the file
         self.next: Any = CParser(text).get_event
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, nodes, height
         self.ambiguous: list[Ambiguous] = []
@@ -106,7 +126,7 @@ class _Reader:
             value = self.scalar(event, as_text)
         if event.anchor:
             # Long strings count as several values, or a small file could still expand to gigabytes.
-            nodes = self.nodes - nodes_before + _characters(value) // 64
+            nodes = self.nodes - nodes_before + _characters(value) // limits.CHARACTERS_PER_VALUE
             self.anchors[event.anchor] = (value, nodes, self.deepest - depth)
         if deepest_before > self.deepest:
             self.deepest = deepest_before
@@ -124,9 +144,9 @@ class _Reader:
         advance, untraced = self.next, not self.traced
         while type(event := advance()) is not MappingEndEvent:
             # Most keys and values are ordinary strings, and skip the general path.
-            is_simple = untraced and type(event) is ScalarEvent and event.anchor is None and event.tag is None
-            key = event.value if is_simple else ""
-            if key in SPECIAL_WORDS or key[0] in NUMBER_START:
+            if untraced and _is_ordinary_string(event):
+                key = event.value
+            else:
                 key = self.key(event, depth)
             if key is _MERGE:
                 merges.append((self.merged(advance(), depth), set(own)))
@@ -134,25 +154,29 @@ class _Reader:
             if key in own:
                 self.fail(event, f"the key `{key}` appears twice", "remove one of the two", "duplicate-key")
             event = advance()
-            if untraced and type(event) is ScalarEvent and event.anchor is None and event.tag is None:
-                text = event.value
-                if text not in SPECIAL_WORDS and text[0] not in NUMBER_START:
-                    own[key] = text
-                    continue
             if type(event) is MappingStartEvent:
                 # kustomize keeps the spelling of an object's annotations, whatever they look like.
-                own[key] = self.node(event, depth, depth == 2 and key == "annotations" and self.dialect == "kustomize")
+                is_annotations = depth == _METADATA_DEPTH and key == "annotations"
+                own[key] = self.node(event, depth, is_annotations and self.dialect == "kustomize")
+            elif untraced and _is_ordinary_string(event):
+                own[key] = event.value
             else:
                 own[key] = self.node(event, depth, as_text)
         self.nodes += len(own)
-        for source, earlier in merges:
-            # For the server, `<<` also overwrites the keys written before it.
-            own |= {k: v for k, v in source.items() if k not in own or (self.dialect == "server" and k in earlier)}
+        for source, earlier_keys in merges:
+            self.merge_into(own, source, earlier_keys)
         return own
 
+    def merge_into(self, own: dict[str, Any], source: dict[str, Any], earlier_keys: set[str]) -> None:
+        for key, value in source.items():
+            # For the server, `<<` also overwrites the keys written before it.
+            if key not in own or (self.dialect == "server" and key in earlier_keys):
+                own[key] = value
+
     def merged(self, event: Any, depth: int) -> dict[str, Any]:
-        value = self.node(event, depth)
-        sources = value if isinstance(value, list) else [value]
+        sources = self.node(event, depth)
+        if not isinstance(sources, list):
+            sources = [sources]
         if not all(isinstance(source, dict) for source in sources):
             self.fail(event, "`<<` takes a map or a list of maps", "point it at an anchor of a map")
         return {key: item for source in reversed(sources) for key, item in source.items()}
@@ -170,8 +194,12 @@ class _Reader:
         value = self.node(event, depth, as_text=self.dialect == "kustomize")
         if isinstance(value, str):
             return value
-        key = str(value).lower() if value is not None else event.value
-        return with_origin(key, Origin(self.position(event))) if self.traced else key
+        key = event.value
+        if value is not None:
+            key = str(value).lower()
+        if self.traced:
+            return with_origin(key, Origin(self.position(event)))
+        return key
 
     def scalar(self, event: Any, as_text: bool) -> Any:
         text = value = event.value
@@ -184,8 +212,11 @@ class _Reader:
                 self.ambiguous.append(Ambiguous(self.position(event), text))
         if not self.traced:
             return value
-        content = self.block_start(event) if event.style == "|" else None
-        return with_origin(value, Origin(self.position(event), text if bare else None, content))
+        if bare:
+            return with_origin(value, Origin(self.position(event), spelling=text))
+        if event.style == "|":
+            return with_origin(value, Origin(self.position(event), content=self.block_start(event)))
+        return with_origin(value, Origin(self.position(event)))
 
     def resolved(self, event: Any) -> Any:
         try:
@@ -200,8 +231,6 @@ class _Reader:
         if tag in ("int", "float", "bool", "null"):
             return self.resolved(event)
         if tag == "binary":
-            import base64
-
             try:
                 return base64.b64decode(event.value).decode()
             except ValueError:

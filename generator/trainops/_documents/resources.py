@@ -35,7 +35,8 @@ class Resource(NamedTuple):
 
     @property
     def identity(self) -> Identity:
-        return tuple.__new__(Identity, self[2:])  # a third of the time that `Identity(...)` takes
+        # This takes half the time of `Identity(...)`.
+        return tuple.__new__(Identity, (self.group, self.kind, self.namespace, self.name))
 
     @property
     def group_kind(self) -> tuple[str, str]:
@@ -47,7 +48,10 @@ class Resource(NamedTuple):
 
     @property
     def spec(self) -> Json:
-        return spec if isinstance(spec := self.body.get("spec"), dict) else {}
+        spec = self.body.get("spec")
+        if isinstance(spec, dict):
+            return spec
+        return {}
 
     @property
     def labels(self) -> Json:
@@ -60,7 +64,9 @@ class Resource(NamedTuple):
     def position(self, path: Path = (), on_key: bool = False) -> Position | None:
         """Where a person set the value at `path`. This replays, so ask only when there is something to report."""
         origin = origin_at(self.trace(), path, on_key)
-        return origin.position if origin else None
+        if origin is None:
+            return None
+        return origin.position
 
 
 def resource(body: Json, trace: Callable[[], Json]) -> Resource:
@@ -72,7 +78,9 @@ def resource(body: Json, trace: Callable[[], Json]) -> Resource:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else f"{value}"
+    if value is None:
+        return ""
+    return f"{value}"
 
 
 class Fault(NamedTuple):

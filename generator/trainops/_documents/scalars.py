@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from datetime import date, time
 from typing import Any, Literal
 
 # kustomize: YAML 1.2 booleans, and dates become timestamps. server: YAML 1.1, as kubectl and the API server read it.
@@ -25,50 +27,72 @@ NUMBER_START = frozenset("0123456789+-.")
 
 _INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]*)"
 _FLOAT = r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
-_NUMBER = re.compile(f"({_INTEGER})|{_FLOAT}")
-_TIME = r"(\d{4})-(\d\d?)-(\d\d?)(?:([Tt]| +)(\d\d?):(\d\d?):(\d\d?)(?:\.(\d+))?(Z|[-+]\d\d:\d\d)?)?"
+_NUMBER = re.compile(f"(?P<integer>{_INTEGER})|{_FLOAT}")
+_LONGEST_NUMBER = 400
+_TIME = (
+    r"(?P<year>\d{4})-(?P<month>\d\d?)-(?P<day>\d\d?)"
+    r"(?:(?P<separator>[Tt]| +)(?P<hour>\d\d?):(?P<minute>\d\d?):(?P<second>\d\d?)"
+    r"(?:\.(?P<fraction>\d+))?(?P<zone>Z|[-+]\d\d:\d\d)?)?"
+)
+_NANOSECOND_DIGITS = 9
 
 
 def resolve(text: str, dialect: Dialect) -> Any:
     """The value of an unquoted scalar. Raises ValueError for infinity and NaN, which JSON cannot hold."""
     if text in _WORDS:
         return _WORDS[text]
-    if text in OLD_BOOLEANS:
-        return OLD_BOOLEANS[text] if dialect == "server" else text
+    if dialect == "server" and text in OLD_BOOLEANS:
+        return OLD_BOOLEANS[text]
     if text in NOT_NUMBERS:
         raise ValueError(text)
     if text[0] not in NUMBER_START:
         return text
     if dialect == "kustomize" and text[4:5] == "-" and (stamp := _timestamp(text)):
         return stamp
-    digits = text if text[0] == "." else text.replace("_", "")
-    match = _NUMBER.fullmatch(digits) if len(digits) < 400 else None
-    if not match:
+    number = _number(text)
+    if number is None:
         return text
-    if match[1]:
-        bare = digits.lstrip("+-")
-        whole = int(digits, 8 if bare[0] == "0" and bare.isdigit() else 0)
+    return number
+
+
+def _number(text: str) -> int | float | None:
+    if not text.startswith("."):
+        text = text.replace("_", "")
+    if len(text) >= _LONGEST_NUMBER or not (match := _NUMBER.fullmatch(text)):
+        return None
+    if match["integer"]:
+        digits = text.lstrip("+-")
+        if digits.startswith("0") and digits.isdigit():
+            whole = int(text, 8)
+        else:
+            whole = int(text, 0)
         if -(2**63) <= whole < 2**64:
             return whole
-        if not bare.isdigit():
-            return text
-    number = float(digits)
-    if abs(number) == float("inf"):
-        return text
+        if not digits.isdigit():
+            return None
+    number = float(text)
+    if math.isinf(number):
+        return None
     # Both readers go through JSON, which does not tell 1.0 from 1.
-    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    if number.is_integer() and abs(number) < 2**63:
+        return int(number)
+    return number
 
 
 def _timestamp(text: str) -> str | None:
     match = re.fullmatch(_TIME, text, re.ASCII)
-    if not match or (match[4] in ("T", "t")) != bool(match[9]):
+    if not match:
         return None
-    from datetime import datetime
-
-    year, month, day, hour, minute, second = (int(match[group] or 0) for group in (1, 2, 3, 5, 6, 7))
+    zone = match["zone"]
+    if (match["separator"] in ("T", "t")) != bool(zone):
+        return None  # Go wants a zone after a `T`, and none after a space
+    parts = match.groupdict("0")
     try:
-        moment = datetime(year, month, day, hour, minute, second)
+        day = date(int(parts["year"]), int(parts["month"]), int(parts["day"]))
+        clock = time(int(parts["hour"]), int(parts["minute"]), int(parts["second"]))
     except ValueError:
         return None
-    fraction = f".{(match[8] or '')[:9]}".rstrip("0").rstrip(".")
-    return moment.isoformat() + fraction + ("Z" if match[9] in (None, "+00:00", "-00:00") else match[9])
+    fraction = f".{parts['fraction'][:_NANOSECOND_DIGITS]}".rstrip("0").rstrip(".")
+    if zone in (None, "+00:00", "-00:00"):
+        zone = "Z"
+    return f"{day}T{clock}{fraction}{zone}"

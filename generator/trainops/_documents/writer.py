@@ -25,7 +25,9 @@ _written: dict[str, Memo[str]] = defaultdict(dict)  # by indentation
 
 def dump(document: Any) -> str:
     """One document, with sorted keys."""
-    return _nested(document, "") if document and isinstance(document, dict | list) else f"{scalar(document)}\n"
+    if document and isinstance(document, dict | list):
+        return _nested(document, "")
+    return f"{scalar(document)}\n"
 
 
 def dump_all(documents: Iterable[Any]) -> str:
@@ -39,11 +41,11 @@ def scalar(value: Any) -> str:
     if value is None:
         return "null"
     if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):
-        text = repr(value)
-        return text if "." in text else text.replace("e", ".0e")  # YAML 1.1 needs the dot
-    return repr(value)
+        return repr(value).lower()
+    text = repr(value)
+    if isinstance(value, float) and "." not in text:
+        return text.replace("e", ".0e")  # YAML 1.1 needs the dot
+    return text
 
 
 def _nested(part: dict[str, Any] | list[Any], indent: str) -> str:
@@ -56,7 +58,9 @@ def _nested(part: dict[str, Any] | list[Any], indent: str) -> str:
     else:
         _sequence(part, indent, indent, out)
     text = "".join(out)
-    return remember(memo, part, text) if len(text) < _LONGEST_REMEMBERED else text
+    if len(text) < _LONGEST_REMEMBERED:
+        remember(memo, part, text)
+    return text
 
 
 def _mapping(mapping: dict[str, Any], lead: str, indent: str, out: list[str]) -> None:
@@ -65,7 +69,10 @@ def _mapping(mapping: dict[str, Any], lead: str, indent: str, out: list[str]) ->
         if len(name) > _LONGEST_SIMPLE_KEY:
             name = f"? {name}\n{indent}"
         if isinstance(value, str):
-            out.append(f"{lead}{name}: {_block(value, indent) if chr(10) in value else _string(value)}\n")
+            if "\n" in value:
+                out.append(f"{lead}{name}: {_block(value, indent)}\n")
+            else:
+                out.append(f"{lead}{name}: {_string(value)}\n")
         elif value and isinstance(value, dict):
             out.append(f"{lead}{name}:\n")
             deeper = indent + "  "
@@ -101,7 +108,9 @@ def _string(text: str) -> str:
         or _ARGO_SKIP in text
         or re.match(f"{_RETYPABLE}|{_SYNTAX}", text)
     )
-    return _quoted(text) if needs_quotes else text
+    if needs_quotes:
+        return _quoted(text)
+    return text
 
 
 def _quoted(text: str) -> str:
@@ -114,6 +123,11 @@ def _block(text: str, indent: str) -> str:
     body = text.removesuffix("\n")
     if not body.strip() or _ARGO_SKIP in text or re.search(f"[{_UNPRINTABLE}]", text):
         return _quoted(text)
-    header = "|2" if body.lstrip("\n")[0] in " \t" else "|"
-    chomping = "-" if body == text else "+" if body.endswith("\n") else ""
-    return "\n".join([header + chomping, *(f"{indent}  {line}" if line else "" for line in body.split("\n"))])
+    header = "|"
+    if body.lstrip("\n").startswith((" ", "\t")):
+        header += "2"  # a reader would take those spaces for indentation
+    if not text.endswith("\n"):
+        header += "-"
+    elif text.endswith("\n\n"):
+        header += "+"
+    return f"{header}\n" + re.sub(r"(?m)^(?=.)", f"{indent}  ", body)
