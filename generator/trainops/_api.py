@@ -41,10 +41,12 @@ def generate(project: PathName = ".", *, check: bool = False, base: str | None =
         return report_json(result.report) | result.summary | {"ok": not result.failed}
 
 
-def validate(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> dict[str, Any]:
+def validate(
+    *paths: PathName, trainer: str | None = None, kubernetes: str | None = None, feature_gates: Iterable[str] = ()
+) -> dict[str, Any]:
     """As `trainops validate PATH... --format json`: the report, with `ok` in place of the exit status."""
     with _public_call():
-        collector = _checked(paths, trainer, kubernetes)
+        collector = _checked(paths, trainer, kubernetes, feature_gates)
         report = make_report(collector.findings, (), collector.not_checked)
         return report_json(report) | {"ok": not report.fails()}
 
@@ -58,17 +60,23 @@ def build(folder: PathName, *, trainer: str | None = None) -> list[dict[str, Any
         return [_unshared(resource.body) for resource in composition.resources]
 
 
-def render(*paths: PathName, trainer: str | None = None, kubernetes: str | None = None) -> list[dict[str, Any]]:
+def render(
+    *paths: PathName, trainer: str | None = None, kubernetes: str | None = None, feature_gates: Iterable[str] = ()
+) -> list[dict[str, Any]]:
     """As `trainops render`: the objects that Trainer will create."""
     with _public_call():
-        objects, obstacles = rendered(_checked(paths, trainer, kubernetes))
+        objects, obstacles = rendered(_checked(paths, trainer, kubernetes, feature_gates))
         if obstacles:
             raise InputError(*obstacles)
         return [_unshared(resource.body) for resource in objects]
 
 
-def _checked(paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None) -> FindingCollector:
-    cluster = standalone.loose_cluster(_version(kubernetes), _version(trainer))
+def _checked(
+    paths: tuple[PathName, ...], trainer: str | None, kubernetes: str | None, gates: Iterable[str]
+) -> FindingCollector:
+    if isinstance(gates, str):
+        raise UsageError(f"`feature_gates` takes a list of names, such as [{gates!r}]")
+    cluster = standalone.loose_cluster(_version(kubernetes), _version(trainer), gates=frozenset(gates))
     names = [os.fspath(path) for path in paths]
     return standalone.check_standalone(standalone.load(Library(standalone.LooseFiles()), names, cluster), cluster)
 

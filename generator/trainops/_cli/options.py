@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from trainops._k8s.feature_gates import gates_turned_on, parse_gates
 from trainops._k8s.versions import Version, parse_version
 from trainops._report.formats import FORMATS
 
@@ -22,9 +23,22 @@ def positive(text: str) -> int:
 
 
 def add_releases(parser: argparse.ArgumentParser) -> None:
-    for product in ("Trainer", "Kubernetes"):
-        help = f"the {product} release (default: the newest known)"
+    for product, default in (("Trainer", "the newest that is recorded"), ("Kubernetes", "the newest known")):
+        help = f"the {product} release (default: {default})"
         parser.add_argument(f"--{product.lower()}", type=version, metavar="V", help=help)
+
+
+def gates(text: str) -> frozenset[str]:
+    """`A,B`, or as Trainer's own flag has it, `A=true,B=false`."""
+    try:
+        return gates_turned_on(parse_gates(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error}") from None
+
+
+def add_feature_gates(parser: argparse.ArgumentParser) -> None:
+    help = "Trainer's feature gates that are on (default: none, or those of --cluster)"
+    parser.add_argument("--feature-gates", type=gates, metavar="A,B", help=help)
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

@@ -21,7 +21,7 @@ from trainops._predict.dispatch import predict
 from trainops._predict.model.workload import TargetCluster
 from trainops._project.load import find_root
 from trainops._report.text import paint, printable
-from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
+from trainops._schema.catalog import DEFAULT_TRAINER, NEWEST_KUBERNETES, Schemas, schemas_for
 from trainops._schema.check import check_object
 from trainops._text import did_you_mean, listed
 
@@ -116,7 +116,7 @@ def _raise_errors(faults: Iterable[Fault], case: Case) -> None:
 def _schemas(workspace: Workspace, test: Resource) -> Schemas:
     name = test.body.get("cluster")
     if name is None:
-        return next(iter(workspace.schemas.values()), None) or schemas_for(NEWEST_KUBERNETES, NEWEST_TRAINER)
+        return next(iter(workspace.schemas.values()), None) or schemas_for(NEWEST_KUBERNETES, DEFAULT_TRAINER)
     if name not in workspace.schemas:
         help = did_you_mean(f"{name}", workspace.schemas, "name one of clusters/, or leave the key out")
         raise bad_test(test, ("cluster",), f"there is no cluster `{name}`", help)

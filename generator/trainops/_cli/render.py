@@ -16,6 +16,7 @@ from trainops._report.report import make_report
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders with jobs and their runtimes, or -")
     options.add_releases(parser)
+    options.add_feature_gates(parser)
     help = "take the releases and runtimes from this cluster of the project"
     parser.add_argument("--cluster", action="append", metavar="NAME", help=help)
 

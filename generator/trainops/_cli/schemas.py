@@ -11,7 +11,7 @@ from trainops._documents.files import WorkTree
 from trainops._documents.paths import Json, dig
 from trainops._project import config_schemas
 from trainops._project.load import find_root, load_project
-from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
+from trainops._schema.catalog import DEFAULT_TRAINER, NEWEST_KUBERNETES, Schemas, schemas_for
 from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
 
 
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _chosen_schemas(arguments: argparse.Namespace) -> Schemas:
     if arguments.cluster is None:
-        return schemas_for(arguments.kubernetes or NEWEST_KUBERNETES, arguments.trainer or NEWEST_TRAINER)
+        return schemas_for(arguments.kubernetes or NEWEST_KUBERNETES, arguments.trainer or DEFAULT_TRAINER)
     cluster = load_project(WorkTree(find_root(arguments.project))).cluster_named(arguments.cluster)
     kubernetes = arguments.kubernetes or cluster.kubernetes
     trainer = arguments.trainer or cluster.trainer

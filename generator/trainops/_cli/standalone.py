@@ -34,7 +34,7 @@ def judge_files(
 ) -> tuple[Library, FindingCollector, Workspace | None]:
     lender, named = lender_of(arguments)
     library = Library(LooseFiles())
-    cluster = loose_cluster(arguments.kubernetes, arguments.trainer, named)
+    cluster = loose_cluster(arguments.kubernetes, arguments.trainer, named, arguments.feature_gates)
     loaded = load(library, arguments.paths, cluster)
     earlier = load(library, previous, cluster) if previous else None
     return library, check_standalone(loaded, cluster, earlier, lender), lender

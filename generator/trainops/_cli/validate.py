@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders, or - (default: the project)")
     options.add_releases(parser)
+    options.add_feature_gates(parser)
     help = "what is on the cluster now: the files are checked as updates of it"
     parser.add_argument("--previous", action="append", metavar="PATH", help=help)
     help = "also check the files in git that hold these jobs' runtimes, or these runtimes' jobs"
@@ -60,6 +61,8 @@ def _project(arguments: argparse.Namespace) -> Report:
     for flag in ("trainer", "kubernetes"):
         if getattr(arguments, flag):
             raise UsageError(f"--{flag} goes with files to check; a project has it in clusters/")
+    if arguments.feature_gates is not None:
+        raise UsageError("--feature-gates goes with files to check; a cluster's file has `trainerFeatureGates`")
     if arguments.previous:
         raise UsageError("--previous goes with files to check; use `generate --check --base REF`")
     workspace = open_workspace(find_root(arguments.project))

@@ -16,6 +16,7 @@ TRAIN_JOB = (TRAINER, "TrainJob")
 CLUSTER_TRAINING_RUNTIME = (TRAINER, "ClusterTrainingRuntime")
 TRAINING_RUNTIME = (TRAINER, "TrainingRuntime")
 RUNTIMES = (CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME)
+OPTIMIZATION_JOB = (TRAINER, "OptimizationJob")
 JOBSET = ("jobset.x-k8s.io", "JobSet")
 JOB = ("batch", "Job")
 CRON_JOB = ("batch", "CronJob")
@@ -50,6 +51,7 @@ WORKLOAD_KINDS: dict[GroupKind, WorkloadKind] = {
     (KUBEFLOW, "TFJob"): _v1_job("tfReplicaSpecs"),
     (KUBEFLOW, "PaddleJob"): WorkloadKind(("spec/paddleReplicaSpecs/*/template",)),
     EXPERIMENT: WorkloadKind(is_job=True),
+    OPTIMIZATION_JOB: WorkloadKind(is_job=True),
     PIPELINE_VERSION: WorkloadKind(),
     POD: WorkloadKind(("",)),
     JOB: WorkloadKind(("spec/template",), is_job=True),

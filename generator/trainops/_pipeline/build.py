@@ -10,7 +10,7 @@ from trainops._documents.files import WorkTree
 from trainops._documents.parsed_files import Library
 from trainops._findings import UsageError
 from trainops._k8s.versions import Version
-from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, schemas_for
+from trainops._schema.catalog import DEFAULT_TRAINER, NEWEST_KUBERNETES, schemas_for
 
 
 def build(
@@ -26,7 +26,7 @@ def build(
     if not os.path.isdir(folder):
         raise UsageError(f"`{folder}` is a file; name the folder of a kustomization")
     library = Library(WorkTree(os.curdir, confined=False))
-    schemas = schemas_for(kubernetes or NEWEST_KUBERNETES, trainer or NEWEST_TRAINER)
+    schemas = schemas_for(kubernetes or NEWEST_KUBERNETES, trainer or DEFAULT_TRAINER)
     options = Options(fallback=fallback, restrict_loads=restrict_loads is not False)
     composition = Composer(library, schemas, options).build(posixpath.normpath(folder.replace(os.sep, "/")))
     unmatched = (finding._replace(severity="warning") for finding in composition.unmatched)

@@ -24,7 +24,7 @@ from trainops._policy.settings import Policies
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.inventory import Inventory, contribution
 from trainops._project.model import BUILT_IN_PROVIDERS, Cluster, Destination
-from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_TRAINER, Schemas, schemas_for
+from trainops._schema.catalog import DEFAULT_TRAINER, NEWEST_KUBERNETES, Schemas, schemas_for
 
 if TYPE_CHECKING:
     from trainops._pipeline.workspace import Workspace
@@ -76,9 +76,17 @@ class Loaded(NamedTuple):
     not_checked: list[NotChecked]
 
 
-def loose_cluster(kubernetes: Version | None, trainer: Version | None, named: Cluster | None = None) -> Cluster:
+def loose_cluster(
+    kubernetes: Version | None,
+    trainer: Version | None,
+    named: Cluster | None = None,
+    gates: frozenset[str] | None = None,
+) -> Cluster:
     """Releases that nobody chose are not a fault, so they have no position."""
-    cluster = named or Cluster("", NEWEST_KUBERNETES, NEWEST_TRAINER, {})
+    cluster = named or Cluster("", NEWEST_KUBERNETES, DEFAULT_TRAINER, {})
+    if gates is not None:
+        positions = cluster.positions | {"trainerFeatureGates": _COMMAND_LINE}
+        cluster = cluster._replace(trainer_gates=gates, positions=positions)
     flags = {name: _COMMAND_LINE for name, given in (("kubernetes", kubernetes), ("trainer", trainer)) if given}
     return cluster._replace(
         kubernetes=kubernetes or cluster.kubernetes,

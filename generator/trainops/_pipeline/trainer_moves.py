@@ -21,7 +21,9 @@ def cluster_before_move(workspace: Workspace, view: ClusterView, before: Find) -
     if then is None or then.trainer == view.cluster.trainer:
         return None
     schemas = schemas_for(then.kubernetes, then.trainer, then.kueue)
-    return TargetCluster(then.kubernetes, then.trainer, schemas, before, lenient=True)
+    return TargetCluster(
+        then.kubernetes, then.trainer, schemas, before, lenient=True, trainer_gates=view.cluster.trainer_gates
+    )
 
 
 def retyped_fields(job: Resource, stored: Resource, view: ClusterView) -> list[Fault]:

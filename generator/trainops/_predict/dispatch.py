@@ -11,6 +11,7 @@ from trainops._k8s.kinds import (
     BUILT_IN_WORKLOADS,
     EXPERIMENT,
     JOBSET,
+    OPTIMIZATION_JOB,
     PIPELINE_VERSION,
     RUNTIMES,
     TRAIN_JOB,
@@ -72,6 +73,10 @@ def _workload(resource: Resource, target: TargetCluster, before: Find | None = N
         from trainops._predict.katib.experiment import predict_experiment
 
         return predict_experiment(resource, target, previous, _predict_inner_job)
+    if kind == OPTIMIZATION_JOB:
+        from trainops._predict.optimization.predict import predict_optimization_job
+
+        return predict_optimization_job(resource, target, previous)
     if kind == PIPELINE_VERSION:
         from trainops._predict.kfp.version import predict_version
 

@@ -83,6 +83,7 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         existing_objects=objects,
         crds=crds + reading.objects(f"clusters/{document['name']}/crds"),
         argocd=argocd,
+        trainer_gates=frozenset(plain(list_at(document, "trainerFeatureGates"))),
         extended_resource_toleration=bool(document.get("extendedResourceToleration")),
     )
 

@@ -146,6 +146,7 @@ CLUSTER = document(
         "server": text("The API server's URL, as Argo CD knows it."),
         "kubernetes": version("The Kubernetes release."),
         "trainer": version("The Kubeflow Trainer release."),
+        "trainerFeatureGates": listing("Trainer's feature gates that are on."),
         "kueue": version("The Kueue release, if Kueue runs there. Give its patch number too."),
         "kueueConfig": record(
             {

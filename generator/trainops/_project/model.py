@@ -87,6 +87,7 @@ class Cluster(NamedTuple):
     crds: tuple[Resource, ...] = ()  # the project's, then its own
     argocd: ArgoCD = ArgoCD()
     extended_resource_toleration: bool = False
+    trainer_gates: frozenset[str] = frozenset()  # Trainer's feature gates that are on
 
 
 class Provider(NamedTuple):

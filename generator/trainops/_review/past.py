@@ -48,6 +48,8 @@ class Past:
             schemas = schemas_for(releases.kubernetes, releases.trainer, releases.kueue)
         # An unknown field in a generated file is one that the policy of the time accepted.
         self.target = TargetCluster(releases.kubernetes, releases.trainer, schemas, self.find, lenient=True)
+        if view:
+            self.target = self.target._replace(trainer_gates=view.cluster.trainer_gates)
 
     def workload(self, earlier: Resource) -> Workload | None:
         """What an object of the base ran, if it ran pods."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 from trainops._findings import Finding, Severity
 from trainops._k8s.versions import parse_version
 from trainops._predict.model.cluster_view import ClusterView
-from trainops._predict.model.releases import release
+from trainops._predict.model.releases import GATE_KUBERNETES, RELEASES, release
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
 from trainops._schema.catalog import NEWEST_KUBERNETES, NEWEST_KUEUE, NEWEST_TRAINER, OLDEST_TRAINER
+from trainops._schema.unknown_fields import if_it_runs
+from trainops._text import did_you_mean
 
 
 @rule("overlay", options={"min": shapes.version("The oldest Kubernetes release that the platform supports.")})
@@ -36,7 +38,9 @@ def unsupported_kubernetes_version(view: ClusterView, *, min: str = "0.0") -> Re
         return  # `unknown-release` has the one warning
     elif not oldest <= cluster.kubernetes <= newest:
         message = f"outside the range that Trainer {cluster.trainer} is tested on, {oldest} to {newest}"
-        yield finding(message, "move to a tested pair of releases, or waive this once you have tried it", "warning")
+        yield finding(
+            message, "move to releases that are tested together, or waive this once you have tried it", "warning"
+        )
 
 
 @rule("overlay")
@@ -58,3 +62,29 @@ def unknown_release(view: ClusterView) -> Results:
     if position and cluster.trainer < OLDEST_TRAINER:
         message = f"Trainer {cluster.trainer} has no TrainJob: the oldest release with one is {OLDEST_TRAINER}"
         yield Finding("", message, "name the cluster's Trainer 2 release", position, field="trainer")
+
+
+@rule("overlay")
+def unusable_feature_gate(view: ClusterView) -> Results:
+    """A feature gate is named that the cluster's Trainer lacks, or that its Kubernetes is too old for."""
+    cluster = view.cluster
+    position = cluster.positions.get("trainerFeatureGates")
+    trainer = release(cluster.trainer)
+    for gate in sorted(cluster.trainer_gates):
+        if gate not in trainer.feature_gates:
+            message = f"`{gate}` is not a known feature gate of Trainer {trainer.version}, and changes no check"
+            help = _instead_of_gate(gate)
+        elif gate in GATE_KUBERNETES and cluster.kubernetes < GATE_KUBERNETES[gate]:
+            message = f"`{gate}` needs Kubernetes {GATE_KUBERNETES[gate]}, and the cluster has {cluster.kubernetes}"
+            help = "turn the gate off, or upgrade the cluster"
+        else:
+            continue
+        if position:
+            yield Finding("", message, help, position, "warning", field="trainerFeatureGates")
+
+
+def _instead_of_gate(gate: str) -> str:
+    for later in RELEASES:
+        if gate in later.feature_gates:
+            return f"remove it; {if_it_runs(f'{later.version}')}"
+    return did_you_mean(gate, RELEASES[-1].feature_gates, "remove it, or upgrade trainops")

@@ -21,7 +21,8 @@ from trainops._schema.tables import (
 )
 
 OLDEST_KUBERNETES, NEWEST_KUBERNETES = Version(1, 29), Version(1, 37)
-OLDEST_TRAINER, NEWEST_TRAINER = Version(2, 0), Version(2, 3)
+OLDEST_TRAINER, NEWEST_TRAINER = Version(2, 0), Version(2, 4)
+DEFAULT_TRAINER = Version(2, 3)  # for files that name no release: the newest that is recorded
 OLDEST_KUEUE, NEWEST_KUEUE = Version(0, 14), Version(0, 20)
 RECORDED_KUEUE = Version(0, 19)  # which a cluster that names none is checked as
 

@@ -37,6 +37,7 @@ def _cron_job_problem(name: str) -> str | None:
 _NAME_RULES: dict[str, NameRule] = {
     "CronJob": _cron_job_problem,
     "Namespace": names.dns_label_problem,
+    "OptimizationJob": names.dns_1035_label_problem,
     "Service": names.dns_1035_label_problem,
     "StatefulSet": names.dns_label_problem,
     "TrainJob": names.dns_1035_label_problem,

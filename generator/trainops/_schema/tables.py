@@ -64,6 +64,14 @@ def was_removed(api_version: str, kind: str) -> bool:
     return isinstance(entry, list) and bool(_last_release(entry))
 
 
+def brought_by(api_version: str, kind: str) -> str:
+    """The first release to serve the kind under this apiVersion. Empty if the oldest does, or none."""
+    entry = kind_entry(api_version, kind)
+    if not isinstance(entry, list):
+        return ""
+    return _first_release(entry)
+
+
 def _first_release(variants: list[Any]) -> str:
     first, _, _ = variants[0]
     return str(first)

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, spell
 from trainops._schema.breach import Breach
+from trainops._schema.catalog import DEFAULT_TRAINER
 from trainops._schema.nodes import Elsewhere, Node, subject
+from trainops._schema.tables import version
 from trainops._schema.walker import Flaw, flaws_in
 from trainops._text import comma_quoted, nearest, typo_of
 
@@ -43,10 +45,13 @@ def describe_unknown(root: Node, body: Json, flaw: Flaw) -> UnknownField:
         message = f"`{key}` is an instruction for a strategic merge patch, and is left over in an object"
         return _unknown(key, message, "remove it, or list this file under `patches`")
     releases = node.elsewhere(key) if node.elsewhere else None
+    message = f"{subject(flaw.path)} has no field `{key}`"
+    if releases and _needs_the_flag(releases):
+        help = f"{_known_remedy(node, key) or 'remove it'}; {if_it_runs(releases.first)}"
+        return _unknown(key, f"{message} before Trainer {releases.first}", help)
     if releases:
         return _unknown(key, _release_message(node, key, releases), _release_remedy(node, key, releases))
 
-    message = f"{subject(flaw.path)} has no field `{key}`"
     if remedy := _known_remedy(node, key):
         return _unknown(key, message, remedy)
     absent = node.fields.keys() - flaw.value.keys()
@@ -72,6 +77,15 @@ def _known_remedy(node: Node, key: str) -> str | None:
     if key == "creationTimestamp":
         return "remove it: the metadata of a template has only a name, labels, annotations and finalizers"
     return None
+
+
+def _needs_the_flag(releases: Elsewhere) -> bool:
+    """Whether only a Trainer that files are not checked against by default has the field."""
+    return releases.product == "Trainer" and bool(releases.first) and version(releases.first) > DEFAULT_TRAINER
+
+
+def if_it_runs(trainer: str) -> str:
+    return f"if the cluster runs Trainer {trainer}, pass `--trainer {trainer}`, or set `trainer` in the cluster's file"
 
 
 def _is_embedded_in_crd(node: Node, releases: Elsewhere) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
 from trainops._schema.catalog import OLDEST_KUEUE, Schemas
-from trainops._schema.tables import built_in_kinds_of, product_of, was_removed
+from trainops._schema.tables import brought_by, built_in_kinds_of, product_of, was_removed
+from trainops._schema.unknown_fields import if_it_runs
 from trainops._text import nearest, typo_of
 
 # Other groups are shared between projects, or have kinds that the tables leave out.
@@ -31,6 +32,9 @@ def unknown_kind_fault(schemas: Schemas, resource: Resource) -> Fault | None:
 
 
 def _fault_in_known_group(schemas: Schemas, resource: Resource, product: str) -> Fault | None:
+    if product == "Trainer" and (first := brought_by(resource.body["apiVersion"], resource.kind)):
+        message = f"`{resource.body['apiVersion']}` has no kind `{resource.kind}` before Trainer {first}"
+        return Fault(message, f"remove it; {if_it_runs(first)}", resource, ("kind",), "unknown-kind", "rejected")
     served = schemas.versions_of(resource.kind)
     is_trainers = product == "Kubeflow" and any(name.startswith("trainer.") for name in served)
     knows_every_kind = product in _FULLY_KNOWN or is_trainers

@@ -63,15 +63,17 @@ def difference(node: Node | None, new: Any, old: Any) -> Path | None:
 
 def change_breaches(kind: Kind, new: Any, old: Any) -> Iterator[Breach]:
     """As on the server, a field is compared only if both versions have it."""
+    reported: Path | None = None
     for node, value, old_value, path in values_with_old(kind.root, new, old):
-        if old_value is None:
-            continue
+        if old_value is None or (reported and path[: len(reported)] == reported):
+            continue  # a change in an immutable field is one fault, whatever is immutable within it
         for rule in node.transitions:
             for breach in TRANSITION_RULES[rule](value, old_value):
                 yield breach._replace(path=(*path, *breach.path))
         if node.immutable:
             below = difference(node, value, old_value)
             if below is not None:
+                reported = path
                 yield _immutable_breach(kind, path, below)
 
 

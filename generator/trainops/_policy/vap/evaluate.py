@@ -17,7 +17,7 @@ from trainops._policy.vap.parameters import parameters
 from trainops._policy.vap.request import Request
 
 if TYPE_CHECKING:
-    from trainops._cel.evaluator import Read
+    from trainops._cel.frame import Read
 
 _LONGEST_MESSAGE = 5 * 1024
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from trainops._documents.paths import Json, Path, dig
 
 if TYPE_CHECKING:
-    from trainops._cel.evaluator import Read
+    from trainops._cel.frame import Read
 
 
 def deciding_field(document: Json, reads: list[Read]) -> Path:

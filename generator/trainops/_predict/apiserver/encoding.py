@@ -153,13 +153,13 @@ def in_place_of(new: Any, old: Any) -> Any:
     return with_origin(new, old.origin) if isinstance(old, Traced) else new
 
 
-def job_env(items: list[Json]) -> list[Json]:
+def job_env(items: list[Json], keeps_file_keys: bool) -> list[Json]:
     """Env from a TrainJob's `trainer` or `initializer`. Trainer copies it field by field, and knows only some."""
     copied = []
     for item in items:
         if "valueFrom" in item:
             entry = {key: part for key, part in item.items() if key != "value"}
-            entry["valueFrom"] = _env_source(item["valueFrom"])
+            entry["valueFrom"] = _env_source(item["valueFrom"], keeps_file_keys)
             copied.append(entry)
         elif "value" in item:
             copied.append(item)
@@ -168,7 +168,7 @@ def job_env(items: list[Json]) -> list[Json]:
     return copied
 
 
-def _env_source(source: Json) -> Json:
+def _env_source(source: Json, keeps_file_keys: bool) -> Json:
     copied = {}
     for kind, reference in source.items():
         if kind == "fieldRef":
@@ -176,7 +176,7 @@ def _env_source(source: Json) -> Json:
         elif kind == "resourceFieldRef":
             selector = round_trip(trainer_type("ResourceFieldSelector"), reference)
             copied[kind] = selector | {"containerName": selector.get("containerName", "")}
-        elif kind in ("configMapKeyRef", "secretKeyRef"):
+        elif kind in ("configMapKeyRef", "secretKeyRef") or (kind == "fileKeyRef" and keeps_file_keys):
             copied[kind] = reference
     return copied
 

@@ -36,7 +36,7 @@ _KEPT_IF_EMPTY = {
     "PodSecurityContext": ("fsGroupChangePolicy", "seLinuxChangePolicy", "supplementalGroupsPolicy"),
     "PodSpec": ("hostnameOverride", "preemptionPolicy", "runtimeClassName"),
     "PodSpecOverride": ("serviceAccountName",),
-    "PodSpecPatch": ("serviceAccountName",),
+    "PodSpecPatch": ("schedulerName", "serviceAccountName"),
     "PodTemplateSpecOverride": ("serviceAccountName",),
     "ProjectedVolumeSource": ("sources",),
     "RuntimeRef": ("apiGroup", "kind"),

@@ -21,24 +21,38 @@ class NameLimit(NamedTuple):
     path: Path  # of the other part of it
 
 
-def name_faults(jobset: Resource, where: str, more: Iterable[NameLimit] = ()) -> Iterator[Fault]:
-    """One fault, for the tightest limit. `where` says what sets it, such as "with this runtime"."""
+def name_faults(jobset: Resource, where: str, more: Iterable[NameLimit] = (), added: str = "") -> Iterator[Fault]:
+    """One fault, for the tightest limit. `where` says what sets it, such as "with this runtime".
+
+    `added` is the end of the JobSet's name that a controller put after the name that a person wrote.
+    """
     tightest = min((*_name_limits(jobset), *more), key=lambda limit: limit.most, default=None)
     length = len(name_of(jobset.body["metadata"]))
     if tightest is None or length <= tightest.most:
         return
-    if tightest.most < 1:
-        message = f"{tightest.made} cannot fit in {LABEL_LENGTH} characters, however short the name"
+    most = tightest.most - len(added)
+    made = tightest.made.replace("<name>", f"<name>{added}")
+    if most < 1:
+        message = f"{made} cannot fit in {LABEL_LENGTH} characters, however short the name"
         yield Fault(message, "shorten this", jobset, tightest.path, "name-too-long", "stuck")
     else:
-        message = f"the name may have {tightest.most} characters {where}, and has {length}"
-        remedy = f"shorten it: {tightest.made} must fit in {LABEL_LENGTH}"
+        message = f"the name may have {most} characters {where}, and has {length - len(added)}"
+        remedy = f"shorten it: {made} must fit in {LABEL_LENGTH}"
         yield Fault(message, remedy, jobset, ("metadata", "name"), "name-too-long", "stuck")
 
 
-def _name_limits(jobset: Resource) -> Iterator[NameLimit]:
+def pod_names_fit(jobset: Resource) -> bool:
+    length = len(name_of(jobset.body["metadata"]))
+    return all(length <= limit.most for limit in _job_limits(jobset))
+
+
+def _job_limits(jobset: Resource) -> Iterator[NameLimit]:
     for index, job in enumerate(replicated_jobs(jobset)):
         yield _job_limit(job, ("spec", "replicatedJobs", index, "name"))
+
+
+def _name_limits(jobset: Resource) -> Iterator[NameLimit]:
+    yield from _job_limits(jobset)
     if jobset.spec.get("coordinator"):
         yield _coordinator_limit(jobset.spec)
     for claim in claim_templates(jobset.body):

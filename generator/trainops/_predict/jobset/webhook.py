@@ -24,6 +24,10 @@ _FAILURE_REASONS = (
     "PodFailurePolicy",
 )
 _GATED_ACTIONS = ("RestartJob", "RestartJobAndIgnoreMaxRestarts")
+_GATED_FIELDS = {
+    "activeDeadlineSeconds": ("JobSetActiveDeadlineSeconds", "set it in the TrainJob or in each Job instead"),
+    "scheduling": ("JobSetWorkloadAwareSchedulingAPI", "remove it"),
+}
 
 
 def webhook_faults(jobset: Resource) -> Iterator[Fault]:
@@ -32,6 +36,9 @@ def webhook_faults(jobset: Resource) -> Iterator[Fault]:
     names = [job["name"] for job in jobs]
     if subdomain := spec["network"].get("subdomain"):
         yield from _subdomain_faults(jobset, subdomain)
+    for field, (gate, remedy) in _GATED_FIELDS.items():
+        if field in spec:
+            yield _gated(jobset, field, gate, ("spec", field), remedy)._replace(on_key=True)
     if "managedBy" in spec:
         yield from _manager_faults(jobset, spec["managedBy"])
     for index, job in enumerate(jobs):
@@ -147,9 +154,9 @@ def _unknown_targets(jobset: Resource, holder: Json, names: list[str], path: Pat
             yield unknown_job(jobset, name, names, (*path, "targetReplicatedJobs", index))
 
 
-def _gated(jobset: Resource, value: str, gate: str, path: Path) -> Fault:
+def _gated(jobset: Resource, value: str, gate: str, path: Path, remedy: str = "choose another") -> Fault:
     message = f"`{value}` needs JobSet's feature gate `{gate}`, which is off unless the platform turns it on"
-    return _stuck(jobset, "gated-jobset-feature", message, "choose another; if the gate is on, waive this rule", path)
+    return _stuck(jobset, "gated-jobset-feature", message, f"{remedy}; if the gate is on, waive this rule", path)
 
 
 def _failure_policy_faults(jobset: Resource, policy: Json, names: list[str]) -> Iterator[Fault]:

@@ -25,7 +25,9 @@ class ClusterView:
         self.resources = resources
         self.inventory = inventory
         self.schemas = inventory.schemas
-        self.target = TargetCluster(cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient)
+        self.target = TargetCluster(
+            cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient, cluster.trainer_gates
+        )
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
         self.schema_invalid: set[Identity] = set()  # its own objects that break their schema
         self.already_generated: set[Identity] = set()  # its own jobs that have a generated file, and may be running

@@ -9,6 +9,13 @@ from typing import Literal, NamedTuple
 
 from trainops._k8s.versions import Version
 
+# Trainer's feature gates. All are off by default.
+STATUS_GATE = "TrainJobStatus"
+CLAIMS_GATE = "TrainJobDynamicResourceAllocation"
+SCHEDULING_GATE = "TrainJobWorkloadAwareScheduling"
+OPTIMIZATION_GATE = "OptimizationJob"
+GATE_KUBERNETES = {CLAIMS_GATE: Version(1, 34), SCHEDULING_GATE: Version(1, 37)}  # the oldest that a gate works on
+
 
 class Release(NamedTuple):
     """The defaults describe Trainer 2.0. Each later release is the one before it, plus what it brought."""
@@ -18,6 +25,8 @@ class Release(NamedTuple):
     tested_kubernetes: tuple[Version, Version] = (Version(1, 29), Version(1, 32))  # the range of its end-to-end tests
     is_recorded: bool = True  # else it follows the source, and has not been run
     telltale_field: str = "podSpecOverrides"  # a field that it brought, which identifies it in a served schema
+    feature_gates: tuple[str, ...] = ()  # those that it has
+    gates_on: frozenset[str] = frozenset()  # those that a cluster turns on; `release` fills it in
 
     # The API
     ml_policies: tuple[str, ...] = ("torch", "mpi")
@@ -37,7 +46,12 @@ class Release(NamedTuple):
     checks_launcher_replicas: bool = True
     checks_initializer_mount: bool = False
     runtimes_may_skip_webhook: bool = False
-    warns_of_deprecation: bool = False
+    warns_of_deprecated: tuple[str, ...] = ()  # kinds of runtime
+    checks_namespaced_updates: bool = False  # else an update of a TrainingRuntime skips the webhook
+    checks_jobs_against_snapshot: bool = False  # else an update of a job is checked against today's runtime
+    checks_name_length: bool = False
+    checks_claims: bool = False  # a container's resource claims must be among its pod's
+    checks_patched_pods: bool = False  # the mounts and tolerations in a patch
 
     # Building
     merges_resources: bool = False  # else `resourcesPerNode` replaces the container's resources
@@ -48,6 +62,15 @@ class Release(NamedTuple):
     rewrites_init_ports: bool = False
     trainer_jobs_share_count: bool = True
     has_job_groups: bool = False
+    splits_replicas: bool = False  # a job's count is that of all its replicas; else a step has one replica
+    configures_without_trainer: bool = False  # else torch, JAX and XGBoost do nothing unless a job has `spec.trainer`
+    keeps_unnamed_ports: bool = False
+    keeps_file_key_refs: bool = False  # in the env of a TrainJob
+    keeps_claims: bool = False  # else `resourcesPerNode` takes the container's resource claims away
+
+    # Gangs
+    volcano_reads_priority_classes: bool = False  # else its webhook lacks the permission
+    volcano_skips_suspended_jobs: bool = False
     gang_counts_job_resources: bool = False
     any_gang_policy_labels_pods: bool = True
 
@@ -60,6 +83,7 @@ class Release(NamedTuple):
     tune_adapters: Literal["by value", "by key", "none"] = "none"  # how LoRA's switches are read
     tune_checks_arguments: bool = False
     tune_counts_gpus: bool = False
+    tune_checks_runtime_nodes: bool = False  # else a job without `numNodes` is checked as one node
 
     # MPI
     mpi_reserves_env: bool = False
@@ -67,9 +91,12 @@ class Release(NamedTuple):
     mpi_lists_replicas: bool = False
     mpi_slots_follow_gpus: bool = False
     mpi_workers_follow_job: bool = False  # with `runLauncherAsNode`, they get the job's env and resources
+    mpi_workers_always_follow: bool = False  # they get its image and resources, and a plain launcher no resources
+    mpi_sets_prte_env: bool = False  # the variables of Open MPI 5
 
     # JAX and Flux
     jax_needs_trainer_job: bool = True
+    flux_needs_node_count: bool = True
     flux_mounts_memory: bool = False
     flux_checks_job_processes: bool = False
     flux_reads_runtime_command: bool = False
@@ -85,7 +112,7 @@ _2_1 = _2_0._replace(
     patches_may_repeat_jobs=True,
     checks_step_containers=True,
     checks_launcher_replicas=False,
-    warns_of_deprecation=True,
+    warns_of_deprecated=("ClusterTrainingRuntime",),
     trainer_jobs_share_count=False,
     has_job_groups=True,
     any_gang_policy_labels_pods=False,
@@ -102,6 +129,7 @@ _2_2 = _2_1._replace(
     version=Version(2, 2),
     tested_kubernetes=(Version(1, 32), Version(1, 35)),
     telltale_field="runtimePatches",
+    feature_gates=(STATUS_GATE,),
     ml_policies=("torch", "mpi", "jax", "xgboost", "flux"),
     has_job_deadline=True,
     patch_field="runtimePatches",
@@ -134,12 +162,42 @@ _2_3 = _2_2._replace(
     flux_checks_job_processes=True,
     flux_reads_runtime_command=True,
 )
-RELEASES = (_2_0, _2_1, _2_2, _2_3)
+# From upstream's source: no cluster of this release has been recorded.
+_2_4 = _2_3._replace(
+    version=Version(2, 4),
+    tested_kubernetes=(Version(1, 32), Version(1, 37)),
+    is_recorded=False,
+    telltale_field="resourceClaimsPerNode",
+    feature_gates=(STATUS_GATE, CLAIMS_GATE, SCHEDULING_GATE, OPTIMIZATION_GATE),
+    warns_of_deprecated=("ClusterTrainingRuntime", "TrainingRuntime"),
+    checks_namespaced_updates=True,
+    checks_jobs_against_snapshot=True,
+    checks_name_length=True,
+    checks_claims=True,
+    checks_patched_pods=True,
+    splits_replicas=True,
+    configures_without_trainer=True,
+    keeps_unnamed_ports=True,
+    keeps_file_key_refs=True,
+    keeps_claims=True,
+    volcano_reads_priority_classes=True,
+    volcano_skips_suspended_jobs=True,
+    tune_checks_runtime_nodes=True,
+    mpi_workers_always_follow=True,
+    mpi_sets_prte_env=True,
+    flux_needs_node_count=False,
+    flux_checks_job_processes=False,
+)
+RELEASES = (_2_0, _2_1, _2_2, _2_3, _2_4)
 
 
-def release(version: Version) -> Release:
-    """The nearest known release."""
+def release(version: Version, gates: frozenset[str] = frozenset()) -> Release:
+    """The nearest known release, with those of `gates` on that it has."""
+    nearest = RELEASES[-1]
     for known in RELEASES:
         if version <= known.version:
-            return known
-    return RELEASES[-1]
+            nearest = known
+            break
+    if not gates:
+        return nearest
+    return nearest._replace(gates_on=gates.intersection(nearest.feature_gates))

@@ -10,6 +10,7 @@ from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import PIPELINES
 from trainops._k8s.versions import Version
+from trainops._predict.model.releases import Release, release
 from trainops._schema.check import check_object, is_checkable
 
 if TYPE_CHECKING:
@@ -24,6 +25,11 @@ class TargetCluster(NamedTuple):
     schemas: Schemas
     find: Callable[[Identity], Resource | None]  # another object on it, if its content is known and fits its schema
     lenient: bool = False  # the policy may accept an unknown field
+    trainer_gates: frozenset[str] = frozenset()
+
+    @property
+    def trainer_release(self) -> Release:
+        return release(self.trainer, self.trainer_gates)
 
     def can_predict(self, resource: Resource, schema_faults: list[Fault]) -> bool:
         return not schema_faults or is_checkable(self.schemas, resource, schema_faults, self.lenient)

@@ -15,7 +15,7 @@ from trainops._predict.model.workload import TargetCluster
 from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob
 from trainops._predict.trainer.objects import build
 from trainops._predict.trainer.patches import MERGE_KEYS, job_patches
-from trainops._predict.trainer.runtime import NODE, TRAINER_STEP
+from trainops._predict.trainer.runtime import NODE
 
 _OTHER_SIDE = {"requests": "limits", "limits": "requests"}
 _MOST_REBUILDS = 32  # for one job; each checks all its pods again
@@ -81,14 +81,14 @@ def at_their_causes(builder: JobSetBuilder, faults: list[Fault], target: TargetC
 
 def _in_count(job: ReplicatedJob, fault: Fault) -> Fault:
     """The fault is shown at the line of `numNodes`, so it should speak of that."""
-    if job.count == dig(job.body, "template", "spec", "parallelism"):
+    if job.count_per_replica == dig(job.body, "template", "spec", "parallelism"):
         return fault
     return fault._replace(message=fault.message.replace("`parallelism`", "`numNodes`"))
 
 
 def _in_resources(builder: JobSetBuilder, job: ReplicatedJob, fault: Fault, in_pod: Path) -> Fault | None:
     """The job's limit against the runtime's request, or the reverse."""
-    if not builder.release.merges_resources or builder.ml_policy is None or job.step != TRAINER_STEP:
+    if not builder.release.merges_resources or not builder.gets_job_resources(job):
         return None
     match in_pod:
         case ("containers", index, "resources", "requests" | "limits" as side, name):

@@ -16,9 +16,11 @@ from trainops._predict.model.workload import TargetCluster
 from trainops._predict.trainer.causes import at_their_causes
 from trainops._predict.trainer.jobset_builder import JobSetBuilder
 from trainops._predict.trainer.patch_targets import OTHER_LIST, unknown_containers, unknown_jobs
-from trainops._predict.trainer.plugins import flux
+from trainops._predict.trainer.plugins import flux, workload_scheduling
 from trainops._predict.trainer.ports import port_faults
 from trainops._schema.check import check_object
+
+TRIAL_SUFFIX = "-trial-xxxxxxxx"  # what an OptimizationJob adds to its name; the end is random
 
 _faultless: set[tuple[object, ...]] = set()
 
@@ -53,7 +55,10 @@ def downstream_faults(builder: JobSetBuilder, jobset: Resource, target: TargetCl
     for fault in port_faults(builder, jobset):
         explained.paths.append(_up_to(fault.path, "ports"))
         of_jobset.append(fault)
-    of_jobset += _name_faults(builder, jobset)
+    if workload_scheduling.scheduling_of(builder) is not None:
+        # Trainer does not start with its gate on unless Kubernetes has the gate for this field on too.
+        explained.paths += ((*job.pod_path, "schedulingGroup") for job in builder.jobs)
+    of_jobset += job_name_faults(builder, jobset)
     of_jobset += _jobset_webhook_faults(jobset, explained)
     of_jobset += _jobset_schema_faults(jobset, target, explained)
     of_jobset += existing_claim_faults(jobset, target)
@@ -83,7 +88,7 @@ def _added_containers(builder: JobSetBuilder, explained: _Explained) -> Iterator
         yield unknown.fault
 
 
-def _name_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
+def job_name_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
     limits = []
     if flux.scripts_volume(builder):
         suffix = flux.SCRIPTS_SUFFIX
@@ -91,6 +96,8 @@ def _name_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
     where = "with this runtime"
     if "name" not in builder.train_job.body["metadata"]:
         where += ", random suffix included"
+    if builder.name.endswith(TRIAL_SUFFIX):
+        return name_faults(jobset, f"{where}, in an OptimizationJob", limits, TRIAL_SUFFIX)
     return name_faults(jobset, where, limits)
 
 
@@ -109,7 +116,10 @@ def _jobset_schema_faults(jobset: Resource, target: TargetCluster, explained: _E
     new = explained.others(faults)
     for fault in faults:
         *parent, last = fault.path
-        explained.paths.append(tuple(parent) if isinstance(last, str) else fault.path)
+        if isinstance(last, str):
+            explained.paths.append(tuple(parent))
+        else:
+            explained.paths.append(fault.path)
     return new
 
 

@@ -35,12 +35,19 @@ class ReplicatedJob:
         self.name: str = body["name"]
         self.step: str | None = map_at(body, "template", "metadata", "labels").get(ANCESTOR)
         self.count: int = map_at(body, "template", "spec").get("parallelism", 1)
+        self.shares = 1  # how many replicas `count` is divided among
         self.pod = dict(map_at(body, *POD_SPEC))
         self._copies: dict[tuple[str, str], Json] = {}
 
     @property
     def pod_path(self) -> Path:
         return (*self.path, *POD_SPEC)
+
+    @property
+    def count_per_replica(self) -> int:
+        if self.shares == 1:
+            return self.count
+        return derive(self.count // self.shares, self.count)
 
     def container_names(self, field: str = "containers") -> list[str]:
         return [container["name"] for container in self.pod.get(field, ())]
@@ -97,6 +104,9 @@ class JobSetBuilder:
             self._set_initial_count(job)
 
     def _set_initial_count(self, job: ReplicatedJob) -> None:
+        if self.release.splits_replicas and job.body.get("replicas", 1) > 1:
+            job.shares = job.body["replicas"]
+            job.count = derive(job.count * job.shares, job.shares)
         if job.step == TRAINER_STEP and self.ml_policy is not None:
             job.count = whole(self.ml_policy.get("numNodes", 1))
         if job.count < 1:
@@ -126,6 +136,30 @@ class JobSetBuilder:
         if self.nodes is not None:
             self.trainer_job.count = override(self.trainer_job.count, self.nodes)
         return self.trainer_job.count
+
+    def is_mpi_worker(self, job: ReplicatedJob) -> bool:
+        return self.framework == "mpi" and job.name == NODE
+
+    def gets_job_image(self, job: ReplicatedJob) -> bool:
+        return job.step == TRAINER_STEP or (self.release.mpi_workers_always_follow and self.is_mpi_worker(job))
+
+    def gets_job_env(self, job: ReplicatedJob) -> bool:
+        if job.step == TRAINER_STEP:
+            return True
+        return self.is_mpi_worker(job) and self.release.mpi_workers_follow_job and self.launcher_is_node
+
+    def gets_job_resources(self, job: ReplicatedJob) -> bool:
+        """Whether `resourcesPerNode` and `resourceClaimsPerNode` go to its container `node`."""
+        if self.ml_policy is None and self.release.resources_need_ml_policy:
+            return False
+        if self.framework == "mpi" and self.release.mpi_workers_always_follow:
+            return job.name == NODE or (job.step == TRAINER_STEP and self.launcher_is_node)
+        return self.gets_job_env(job)
+
+    @property
+    def launcher_is_node(self) -> bool:
+        """Whether MPI's launcher is one of the workers."""
+        return bool(self.framework_policy.get("runLauncherAsNode"))
 
     def node_resources(self) -> Json:
         """The resources that process counts go by: the job's alone, or else the runtime's."""

@@ -10,7 +10,7 @@ from trainops._documents.resources import Fault
 from trainops._predict.apiserver.encoding import job_env, quantities
 from trainops._predict.jobset.defaults import API_VERSION, with_jobset_defaults
 from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob, attributed, upsert
-from trainops._predict.trainer.plugins import gang_scheduling
+from trainops._predict.trainer.plugins import device_claims, gang_scheduling, job_status, replicas, workload_scheduling
 from trainops._predict.trainer.plugins.common import add_job_env
 from trainops._predict.trainer.plugins.registry import framework_plugin
 from trainops._predict.trainer.runtime import INITIALIZERS, NODE, TRAINER_STEP
@@ -23,38 +23,37 @@ class Built(NamedTuple):
 
 def build(builder: JobSetBuilder) -> Built:
     """A builder can be built only once."""
-    failures = list(framework_plugin(builder).apply(builder))
+    failures = list(framework_plugin(builder).apply(builder)) or list(replicas.failures(builder))
     if failures:
         return Built([], failures)
     for job in builder.jobs:
         _apply_train_job(builder, job)
-    pod_groups = list(gang_scheduling.pod_groups(builder))
-    return Built([_jobset(builder), *pod_groups, *builder.extras], [])
+    job_status.apply(builder)
+    groups = [*gang_scheduling.pod_groups(builder), *workload_scheduling.apply(builder)]
+    return Built([_jobset(builder), *groups, *builder.extras], [])
 
 
 def _apply_train_job(builder: JobSetBuilder, job: ReplicatedJob) -> None:
-    """`spec.initializer` and `spec.trainer` go to the jobs that are labelled with their step."""
+    """`spec.initializer` and `spec.trainer` go to the jobs that are labelled with their step, and to MPI's workers."""
     if job.step in INITIALIZERS:
         _set_initializer(builder, job, job.step)
     elif job.step == TRAINER_STEP:
         if builder.trainer_job and builder.release.trainer_jobs_share_count:
             job.count = builder.trainer_job.count
-        _set_program(builder, job)
-    if not builder.has_trainer or not (job.step == TRAINER_STEP or _is_peer_of_launcher(builder, job)):
+    elif not builder.is_mpi_worker(job):
         return
     container = job.container(NODE)
     if container is None:
         return
-    add_job_env(builder, container)
-    if "resourcesPerNode" in builder.trainer:
+    if "image" in builder.trainer and builder.gets_job_image(job):
+        assign(container, key_in(builder.trainer, "image"), builder.trainer["image"])
+    if job.step == TRAINER_STEP:
+        _set_command(builder, container)
+    if builder.gets_job_env(job):
+        add_job_env(builder, container)
+    if builder.gets_job_resources(job):
         _set_resources(builder, container)
-
-
-def _is_peer_of_launcher(builder: JobSetBuilder, job: ReplicatedJob) -> bool:
-    """Whether these are MPI's workers, and the launcher is one of them."""
-    if job.name != NODE or not builder.release.mpi_workers_follow_job:
-        return False
-    return bool(builder.framework_policy.get("runLauncherAsNode"))
+        device_claims.apply(builder, job, container)
 
 
 def _set_initializer(builder: JobSetBuilder, job: ReplicatedJob, step: str) -> None:
@@ -67,18 +66,13 @@ def _set_initializer(builder: JobSetBuilder, job: ReplicatedJob, step: str) -> N
     if "storageUri" in settings:
         uri = settings["storageUri"]
         upsert(container, "env", [attributed({"name": "STORAGE_URI", "value": uri}, uri)])
-    upsert(container, "env", job_env(settings.get("env", [])))
+    upsert(container, "env", job_env(settings.get("env", []), builder.release.keeps_file_key_refs))
     if "secretRef" in settings:
         source = {key_in(settings, "secretRef"): {"name": "", **settings["secretRef"]}}
         container["envFrom"] = [*container.get("envFrom", ()), source]
 
 
-def _set_program(builder: JobSetBuilder, job: ReplicatedJob) -> None:
-    container = job.container(NODE)
-    if container is None:
-        return
-    if "image" in builder.trainer:
-        assign(container, key_in(builder.trainer, "image"), builder.trainer["image"])
+def _set_command(builder: JobSetBuilder, container: Json) -> None:
     for field, words in (("command", builder.command), ("args", builder.args)):
         if words:
             assign(container, key_in(builder.trainer, field), words)
@@ -87,12 +81,15 @@ def _set_program(builder: JobSetBuilder, job: ReplicatedJob) -> None:
 
 
 def _set_resources(builder: JobSetBuilder, container: Json) -> None:
-    if builder.ml_policy is None and builder.release.resources_need_ml_policy:
+    written = builder.trainer.get("resourcesPerNode")
+    if written is None:
         return
-    written = builder.trainer["resourcesPerNode"]
     asked = {side: quantities(amounts) for side, amounts in written.items() if side in ("limits", "requests")}
     if builder.release.merges_resources:
-        container["resources"] = _merged_resources(without(container.get("resources", {}), "claims"), asked)
+        kept = container.get("resources", {})
+        if not builder.release.keeps_claims:
+            kept = without(kept, "claims")
+        container["resources"] = _merged_resources(kept, asked)
     elif asked:
         assign(container, derive("resources", key_in(builder.trainer, "resourcesPerNode")), asked)
 
@@ -121,15 +118,16 @@ def _jobset(builder: JobSetBuilder) -> Json:
 def _replicated_job(builder: JobSetBuilder, job: ReplicatedJob) -> Json:
     body = dict(job.body)
     body.setdefault("replicas", 1)
-    if body["replicas"] != 1 and (job.step == TRAINER_STEP or job.step in INITIALIZERS):
+    is_step = job.step == TRAINER_STEP or job.step in INITIALIZERS
+    if is_step and body["replicas"] != 1 and not builder.release.splits_replicas:
         assign(body, "replicas", derive(1, job.step))
     if builder.release.has_job_groups:
         body.setdefault("groupName", "default")
     template = _copy_at(body, "template")
     template.setdefault("metadata", {})
     spec = _copy_at(template, "spec")
-    assign(spec, "parallelism", job.count)
-    assign(spec, "completions", job.count)
+    assign(spec, "parallelism", job.count_per_replica)
+    assign(spec, "completions", job.count_per_replica)
     pod = _copy_at(spec, "template")
     metadata = _copy_at(pod, "metadata")
     for field, entries in gang_scheduling.pod_metadata(builder).items():

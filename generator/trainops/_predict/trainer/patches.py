@@ -19,6 +19,7 @@ MERGE_KEYS = {
     "env": "name",
     "imagePullSecrets": "name",
     "initContainers": "name",
+    "resourceClaims": "name",
     "schedulingGates": "name",
     "volumeMounts": "mountPath",
     "volumes": "name",
@@ -37,6 +38,12 @@ class JobPatch(NamedTuple):
     @property
     def pod(self) -> Json:
         return map_at(self.template, "spec", "template", "spec")
+
+    def containers(self) -> Iterator[tuple[Path, Json]]:
+        """Init containers, then containers, each with its path."""
+        for field in ("initContainers", "containers"):
+            for index, container in enumerate(self.pod.get(field, ())):
+                yield (*self.pod_path, field, index), container
 
 
 def job_patches(spec: Json, field: str) -> Iterator[JobPatch]:

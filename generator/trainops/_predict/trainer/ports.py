@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json
 from trainops._documents.resources import Fault, Resource
+from trainops._predict.model.releases import Release
 from trainops._predict.trainer.jobset_builder import JobSetBuilder
 
 RENDEZVOUS_PORT = 29500
@@ -20,18 +21,27 @@ class _Clash(NamedTuple):
 
 
 def open_rendezvous_port(builder: JobSetBuilder, container: Json) -> None:
-    """It takes the place of the first port that has its number, or that has no name either."""
     rendezvous = builder.from_framework({"containerPort": RENDEZVOUS_PORT, "protocol": "TCP"})
     ports = container["ports"] = list(container.get("ports", ()))
     for place, port in enumerate(ports):
-        if "name" not in port or port["containerPort"] == RENDEZVOUS_PORT:
+        if _gives_way(port, builder.release):
             ports[place] = rendezvous
             return
     ports.append(rendezvous)
 
 
+def _gives_way(port: Json, release: Release) -> bool:
+    """Whether Trainer takes a port for the rendezvous port, which has no name."""
+    has_its_number = bool(port["containerPort"] == RENDEZVOUS_PORT)
+    if release.keeps_unnamed_ports:
+        return has_its_number and port.get("protocol", "TCP") == "TCP"
+    return has_its_number or "name" not in port
+
+
 def port_faults(builder: JobSetBuilder, jobset: Resource) -> Iterator[Fault]:
     """Trainer merges a container's ports into themselves, and takes two for the same if name or number is."""
+    if builder.release.keeps_unnamed_ports:
+        return  # what it takes for the same, Kubernetes refuses anyway
     fields = ["containers"]
     if builder.release.rewrites_init_ports:
         fields.append("initContainers")

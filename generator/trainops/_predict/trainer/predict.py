@@ -8,18 +8,21 @@ from typing import NamedTuple
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, dig, map_at
 from trainops._documents.resources import Fault, Identity, Resource, resource
+from trainops._predict.jobset.names import pod_names_fit
 from trainops._predict.jobset.parts import pod_sets
 from trainops._predict.jobset.predict import predict_jobset as predict_jobset
 from trainops._predict.model.defaulting import with_crd_defaults
-from trainops._predict.model.releases import Release, release
+from trainops._predict.model.releases import Release
 from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._predict.trainer import webhook
 from trainops._predict.trainer.controller import Reconciled, reconcile
-from trainops._predict.trainer.downstream import runtime_downstream_faults
+from trainops._predict.trainer.downstream import job_name_faults, runtime_downstream_faults
 from trainops._predict.trainer.jobset_builder import JobSetBuilder
 from trainops._predict.trainer.patch_targets import unknown_jobs
+from trainops._predict.trainer.plugins import device_claims, replicas
 from trainops._predict.trainer.runtime import NODE, Runtime
 from trainops._predict.trainer.runtime_webhook import runtime_faults
+from trainops._predict.trainer.unknowns import unknowns
 from trainops._predict.trainer.updates import History, as_update, patch_refusals, without_outcomes
 from trainops._predict.trainer.webhook import CLUSTER_RUNTIME, GROUP, NAMESPACED_RUNTIME, RUNTIME_KINDS
 from trainops._schema.metadata import name_of
@@ -43,41 +46,72 @@ def runtime_identity(job: Resource) -> Identity | None:
     kind, name = reference.get("kind", CLUSTER_RUNTIME), reference.get("name")
     if kind not in RUNTIME_KINDS or reference.get("apiGroup", GROUP) != GROUP or not isinstance(name, str):
         return None
-    namespace = job.namespace if kind == NAMESPACED_RUNTIME else ""
-    return Identity(GROUP, kind, namespace, name)
+    if kind == NAMESPACED_RUNTIME:
+        return Identity(GROUP, kind, job.namespace, name)
+    return Identity(GROUP, kind, "", name)
 
 
 def predict_trainjob(written: Resource, target: TargetCluster, previous: Previous | None = None) -> Workload:
     """The objects and pods are those of a new job even with `previous`, which bears only on the faults."""
-    trainer = release(target.trainer)
+    trainer = target.trainer_release
     job = with_crd_defaults(written, target.schemas)
     runtime = _runtime_of(job, target)
-    history = _history(previous, runtime, target) if previous else None
-
-    refusals = list(webhook.refusals_without_runtime(job, trainer))
-    if history:
-        refusals += patch_refusals(job, history, trainer)
+    history = None
+    if previous:
+        history = _history(previous, runtime, target)
+    refusals = _own_refusals(job, history, trainer)
     if runtime is None:
         return Workload(written, job, faults=tuple(refusals))
     builder = JobSetBuilder(job, runtime, trainer)
-    refusals += webhook.refusals_on_runtime(builder)
+    refusals += _refusals_on_runtime(builder, history)
     warnings = list(webhook.deprecation_warnings(job, runtime.resource, trainer))
     if refusals:
         return Workload(written, job, runtime.resource, faults=(*refusals, *warnings))
+    workload = _admitted(written, builder, history, target)
+    return workload._replace(faults=(*workload.faults, *warnings), not_checked=tuple(unknowns(builder)))
 
+
+def _own_refusals(job: Resource, history: History | None, trainer: Release) -> list[Fault]:
+    refusals = list(device_claims.gate_refusals(job, history and history.job, trainer))
+    refusals += webhook.refusals_without_runtime(job, trainer)
+    if history:
+        refusals += patch_refusals(job, history, trainer)
+    return refusals
+
+
+def _refusals_on_runtime(builder: JobSetBuilder, history: History | None) -> list[Fault]:
+    refusals = list(webhook.refusals_on_runtime(builder))
+    if not (history and history.runtime and builder.release.checks_jobs_against_snapshot):
+        return refusals
+    on_snapshot = JobSetBuilder(builder.train_job, history.runtime, builder.release)
+    return list(webhook.refusals_on_runtime(on_snapshot)) or without_outcomes(refusals)
+
+
+def _admitted(written: Resource, builder: JobSetBuilder, history: History | None, target: TargetCluster) -> Workload:
+    job, runtime = builder.train_job, builder.runtime.resource
     fresh = reconcile(builder, target)
+    if history is None and (refusal := _name_refusal(builder, fresh)):
+        return Workload(written, job, runtime, faults=(refusal,))
     objects, faults, built = fresh.objects, fresh.faults, bool(fresh.objects)
-    if _is_run_elsewhere(job, trainer):
+    if _is_run_elsewhere(job, builder.release):
         objects, faults, built = (), without_outcomes(faults), True
     elif history:
         faults = _update_faults(job, history, fresh, target)
-    pods = _intended_pods(builder, fresh)
-    return Workload(written, job, runtime.resource, objects, pods, (*faults, *warnings), built=built)
+    return Workload(written, job, runtime, objects, _intended_pods(builder, fresh), tuple(faults), built=built)
+
+
+def _name_refusal(builder: JobSetBuilder, state: Reconciled) -> Fault | None:
+    """The webhook works out the names of a new job's pods. Here they are taken from the JobSet that was built."""
+    if not builder.release.checks_name_length or not state.objects or pod_names_fit(state.jobset):
+        return None
+    return next(job_name_faults(builder, state.jobset))._replace(outcome="rejected")
 
 
 def _runtime_of(job: Resource, target: TargetCluster) -> Runtime | None:
     found = _find_runtime(job, target.find)
-    return Runtime(found, target.schemas) if found else None
+    if found is None:
+        return None
+    return Runtime(found, target.schemas)
 
 
 def _find_runtime(job: Resource, find: Find) -> Resource | None:
@@ -101,7 +135,7 @@ def _history(previous: Previous, current: Runtime | None, target: TargetCluster)
     """None if the earlier job cannot have reached the cluster."""
     if not target.could_hold(previous.job):
         return None
-    trainer = release(target.trainer)
+    trainer = target.trainer_release
     job = with_crd_defaults(previous.job, target.schemas)
     if any(webhook.refusals_without_runtime(job, trainer)):
         return None
@@ -122,7 +156,7 @@ def _history(previous: Previous, current: Runtime | None, target: TargetCluster)
 def _update_faults(job: Resource, history: History, fresh: Reconciled, target: TargetCluster) -> list[Fault]:
     if history.state is None or history.runtime is None:
         return fresh.faults
-    trainer = release(target.trainer)
+    trainer = target.trainer_release
     rebuilt = fresh
     if trainer.snapshots_runtime:
         rebuilt = reconcile(JobSetBuilder(job, history.runtime, trainer), target)
@@ -131,7 +165,7 @@ def _update_faults(job: Resource, history: History, fresh: Reconciled, target: T
 
 def predict_runtime(written: Resource, target: TargetCluster, previous: Resource | None = None) -> Workload:
     """Only the runtime's own refusals have an outcome: nothing is stuck until there is a job."""
-    trainer = release(target.trainer)
+    trainer = target.trainer_release
     runtime = Runtime(written, target.schemas)
     job = resource(_sdk_job(runtime.resource.body), lambda: _sdk_job(runtime.resource.trace()))
     faults = runtime_faults(runtime.resource, previous, trainer)
@@ -161,11 +195,11 @@ def _sdk_job(runtime: Json) -> Json:
 
 
 def _of_any_job(faults: list[Fault]) -> Iterator[Fault]:
-    """A runtime may leave volumes and mounts to each job's patches, so the lack of one is only a warning."""
+    """A runtime may leave volumes, mounts and the number of nodes to each job, so the lack of one is only a warning."""
     for fault in faults:
         if _is_left_to_jobs(fault):
             continue
-        if fault.rule in ("unknown-volume", "unmounted-claim"):
+        if fault.rule in ("unknown-volume", "unmounted-claim", replicas.RULE):
             fault = fault._replace(severity="warning")
         yield fault._replace(outcome=None)
 

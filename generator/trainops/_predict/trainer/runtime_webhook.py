@@ -9,19 +9,20 @@ from trainops._documents.resources import Fault, Resource
 from trainops._k8s.kinds import TRAINING_RUNTIME
 from trainops._k8s.pods import ANCESTOR, POD_SPEC
 from trainops._predict.model.releases import Release
-from trainops._predict.trainer.runtime import INITIALIZERS, NODE, TRAINER_STEP
+from trainops._predict.trainer.plugins.device_claims import undeclared_claims
+from trainops._predict.trainer.runtime import INITIALIZERS, JOBS, NODE, TRAINER_STEP
+from trainops._predict.trainer.scheduling_webhook import scheduling_refusals
 
 _STEP_CONTAINERS = {TRAINER_STEP: NODE, **{step: step for step in INITIALIZERS}}
-_JOBS = ("spec", "template", "spec", "replicatedJobs")
 
 
 def runtime_faults(runtime: Resource, previous: Resource | None, release: Release) -> list[Fault]:
     if release.runtimes_may_skip_webhook and _opts_out(runtime) and _opts_out(previous or runtime):
         return []
-    faults: list[Fault] = []
-    for index, job in enumerate(list_at(runtime.body, *_JOBS)):
-        faults += _job_refusals(runtime, job, (*_JOBS, index), release)
-    if previous and runtime.group_kind == TRAINING_RUNTIME:
+    faults = list(scheduling_refusals(runtime, previous, release))
+    for index, job in enumerate(list_at(runtime.body, *JOBS)):
+        faults += _job_refusals(runtime, job, (*JOBS, index), release)
+    if previous and runtime.group_kind == TRAINING_RUNTIME and not release.checks_namespaced_updates:
         return [_unchecked_on_update(fault) for fault in faults]
     return faults
 
@@ -37,15 +38,30 @@ def _unchecked_on_update(fault: Fault) -> Fault:
 
 def _job_refusals(runtime: Resource, job: Json, path: Path, release: Release) -> Iterator[Fault]:
     step = map_at(job, "template", "metadata", "labels").get(ANCESTOR)
+    if job.get("replicas", 1) != 1:
+        yield from _replica_refusals(runtime, job, (*path, "replicas"), step, release)
+    if release.checks_step_containers and step in _STEP_CONTAINERS:
+        yield from _step_container_refusals(runtime, job, path, step)
+    if release.checks_claims:
+        declared = list_at(job, *POD_SPEC, "resourceClaims")
+        for field in ("initContainers", "containers"):
+            for index, container in enumerate(list_at(job, *POD_SPEC, field)):
+                yield from undeclared_claims(runtime, (*path, *POD_SPEC, field, index), container, declared)
+
+
+def _replica_refusals(runtime: Resource, job: Json, path: Path, step: str | None, release: Release) -> Iterator[Fault]:
+    if release.splits_replicas:
+        if job["replicas"] < 1:
+            message = f"the job `{job['name']}` must have at least one replica"
+            yield Fault(message, "remove `replicas`, or the whole job", runtime, path, "invalid-value", "rejected")
+        return
     is_launcher = release.checks_launcher_replicas and job["name"] == "launcher"
-    if job.get("replicas", 1) != 1 and (step in _STEP_CONTAINERS or is_launcher):
+    if step in _STEP_CONTAINERS or is_launcher:
         message = f"the job `{job['name']}` is the runtime's `{step or 'launcher'}` step, and must have one replica"
         remedy = "remove `replicas`"
         if step == TRAINER_STEP:
             remedy += "; `numNodes` sets the number of pods"
-        yield Fault(message, remedy, runtime, (*path, "replicas"), "replicated-step", "rejected")
-    if release.checks_step_containers and step in _STEP_CONTAINERS:
-        yield from _step_container_refusals(runtime, job, path, step)
+        yield Fault(message, remedy, runtime, path, "replicated-step", "rejected")
 
 
 def _step_container_refusals(runtime: Resource, job: Json, path: Path, step: str) -> Iterator[Fault]:

@@ -65,8 +65,12 @@ def as_update(job: Resource, old: Resource, before: Reconciled, rebuilt: Reconci
     from its snapshot of the runtime. Faults of `fresh` that the cluster will not meet are kept, without an outcome.
     """
     keeps_running = before.has_jobset and not is_suspended(old) and not is_suspended(job)
-    actual = before if keeps_running else rebuilt
-    faults = list(fresh.faults) if actual.is_stuck else without_outcomes(fresh.faults)
+    actual = rebuilt
+    if keeps_running:
+        actual = before
+    faults = list(fresh.faults)
+    if not actual.is_stuck:
+        faults = without_outcomes(faults)
     if actual.is_stuck and not fresh.is_stuck:
         faults.append(_stays_stuck(job, actual, keeps_running))
     elif keeps_running:

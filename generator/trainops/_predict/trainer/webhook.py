@@ -13,8 +13,9 @@ from trainops._predict.jobset.webhook import null_fault, owned_path_problem
 from trainops._predict.model.releases import Release
 from trainops._predict.trainer.jobset_builder import JobSetBuilder
 from trainops._predict.trainer.patch_targets import unknown_jobs
+from trainops._predict.trainer.patch_webhook import patched_pod_refusals
 from trainops._predict.trainer.patches import JobPatch, job_patches
-from trainops._predict.trainer.plugins import gang_scheduling
+from trainops._predict.trainer.plugins import device_claims, gang_scheduling, replicas, workload_scheduling
 from trainops._predict.trainer.plugins.registry import framework_plugin
 from trainops._predict.trainer.runtime import INITIALIZERS, NODE
 from trainops._text import all_quoted, did_you_mean
@@ -28,7 +29,7 @@ _ENV_FIELDS = {NODE: "spec.trainer.env", **{name: f"spec.initializer.{key}.env" 
 
 
 def deprecation_warnings(job: Resource, runtime: Resource, release: Release) -> Iterator[Fault]:
-    if not release.warns_of_deprecation or runtime.kind != CLUSTER_RUNTIME:
+    if runtime.kind not in release.warns_of_deprecated:
         return
     if runtime.labels.get("trainer.kubeflow.org/support") == "deprecated":
         message = f"the runtime `{runtime.name}` is deprecated"
@@ -62,7 +63,9 @@ def _manager_refusals(job: Resource) -> Iterator[Fault]:
     for index, entry in enumerate(job.spec.get("runtimePatches", ())):
         manager = entry.get("manager", "")
         if problem := owned_path_problem(manager):
-            example = "platform" if dns_subdomain_problem(manager) else manager
+            example = manager
+            if dns_subdomain_problem(manager):
+                example = "platform"
             remedy = f"write it like `example.com/{example}`"
             path = ("spec", "runtimePatches", index, "manager")
             yield Fault(f"the manager `{manager}` {problem}", remedy, job, path, "invalid-patch-manager", "rejected")
@@ -77,6 +80,8 @@ def _pod_patch_refusals(job: Resource, patch: JobPatch, release: Release) -> Ite
             remedy = f"move these variables to `{_ENV_FIELDS[name]}`"
             path = (*patch.pod_path, "containers", index, "env")
             yield Fault(message, remedy, job, path, "forbidden-env-patch", "rejected", on_key=True)
+    if release.checks_patched_pods:
+        yield from patched_pod_refusals(job, patch)
     if release.rewrites_jobs:
         for within, field in nulled_fields(pod):
             yield null_fault(job, (*patch.pod_path, *within), field)._replace(outcome="rejected")
@@ -92,6 +97,12 @@ def refusals_on_runtime(builder: JobSetBuilder) -> Iterator[Fault]:
     yield from framework_plugin(builder).refusals(builder)
     if builder.gang_policy:
         yield from gang_scheduling.refusals(builder)
+    if builder.release.splits_replicas:
+        yield from replicas.refusals(builder)
+    if builder.release.checks_claims:
+        yield from device_claims.refusals(builder)
+    if builder.release.gates_on:
+        yield from workload_scheduling.refusals(builder)
 
 
 def _initializer_refusals(builder: JobSetBuilder) -> Iterator[Fault]:

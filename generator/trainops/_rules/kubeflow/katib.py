@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
-from trainops._k8s.kinds import EXPERIMENT, TRAIN_JOB, kind_names
+from trainops._k8s.kinds import EXPERIMENT, OPTIMIZATION_JOB, TRAIN_JOB, kind_names
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
@@ -16,7 +16,9 @@ _INJECTION = "katib.kubeflow.org/metrics-collector-injection"
 
 @rule("workload", kinds=kind_names([TRAIN_JOB]))
 def missing_trial_runtime(view: ClusterView, workload: Workload) -> Results:
-    """An Experiment's trials name a runtime that is not on its cluster."""
+    """The trials of an Experiment or OptimizationJob name a runtime that is not on its cluster."""
+    if workload.owner.group_kind == OPTIMIZATION_JOB:
+        yield from runtime_absence(view, workload.job)  # Trainer's webhook looks it up
     if workload.owner.group_kind != EXPERIMENT:
         return
     for result in runtime_absence(view, workload.job):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from trainops._documents.paths import Json, dig
+from trainops._documents.paths import Json, dig, list_at
 from trainops._schema.breach import Breach
 from trainops._text import did_you_mean
 
 _MANAGERS = ("trainer.kubeflow.org/trainjob-controller", "kueue.x-k8s.io/multikueue")
 _FRAMEWORKS = ("torch", "mpi", "jax", "xgboost", "flux")
 _PROCESS_KEYWORDS = ("auto", "cpu", "gpu")
+_JOB_NAME_LENGTH = 20
 
 
 def known_job_manager(manager: str) -> Iterator[Breach]:
@@ -63,6 +64,21 @@ def no_injection_into_node(names: list[str]) -> Iterator[Breach]:
     if "node" in names:
         remedy = "remove it: `node` gets the torch variables anyway"
         yield Breach("invalid-value", "`envInjection` cannot name the container `node`", remedy, (names.index("node"),))
+
+
+def one_gang_scheduler(policy: Json) -> Iterator[Breach]:
+    if "coscheduling" in policy and "volcano" in policy:
+        message = "`podGroupPolicy` names both `coscheduling` and `volcano`, and a pod has one scheduler"
+        yield Breach("two-gang-schedulers", message, "keep the one that the cluster runs", on_key=True)
+
+
+def short_job_names(template: Json) -> Iterator[Breach]:
+    for index, job in enumerate(list_at(template, "spec", "replicatedJobs")):
+        name = job.get("name", "")
+        if len(name) > _JOB_NAME_LENGTH:
+            message = f"the name of a runtime's job may have {_JOB_NAME_LENGTH} characters, and this has {len(name)}"
+            remedy = "shorten it, here and wherever a patch or another job names it"
+            yield Breach("name-too-long", message, remedy, ("spec", "replicatedJobs", index, "name"))
 
 
 def one_way_of_ordering(jobset: Json) -> Iterator[Breach]:

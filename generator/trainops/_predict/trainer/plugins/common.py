@@ -26,13 +26,15 @@ def rank_variable(name: str) -> Json:
 
 
 def container_to_configure(builder: JobSetBuilder) -> Json | None:
-    """The trainer's container. Torch, JAX and XGBoost leave it alone unless the job has `spec.trainer`."""
-    return builder.trainer_container() if builder.has_trainer else None
+    """The trainer's container, unless torch, JAX and XGBoost leave it alone for lack of `spec.trainer`."""
+    if builder.has_trainer or builder.release.configures_without_trainer:
+        return builder.trainer_container()
+    return None
 
 
 def add_job_env(builder: JobSetBuilder, container: Json) -> None:
     if "env" in builder.trainer:
-        upsert(container, "env", job_env(builder.trainer["env"]))
+        upsert(container, "env", job_env(builder.trainer["env"], builder.release.keeps_file_key_refs))
 
 
 def reserved_env_refusals(builder: JobSetBuilder, reserved: Mapping[str, str | None]) -> Iterator[Fault]:

@@ -40,7 +40,7 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
 
 
 def apply(builder: JobSetBuilder) -> Iterable[Fault]:
-    if builder.nodes is None:
+    if builder.nodes is None and builder.release.flux_needs_node_count:
         message = "Trainer crashes on a Flux job that does not set `spec.trainer.numNodes` itself"
         remedy = "set it, even to the runtime's number"
         return [Fault(message, remedy, builder.train_job, ("spec", "trainer"), "missing-node-count", "stuck")]

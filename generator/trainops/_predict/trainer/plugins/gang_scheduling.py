@@ -26,7 +26,8 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
         remedy = "name a queue, or remove the annotation"
         path = ("metadata", "annotations", _QUEUE)
         yield Fault(message, remedy, builder.patched_template, path, "empty-volcano-queue", "rejected")
-    yield from _priority_class_refusals(builder)
+    if not builder.release.volcano_reads_priority_classes:
+        yield from _priority_class_refusals(builder)
 
 
 def _priority_class_refusals(builder: JobSetBuilder) -> Iterator[Fault]:
@@ -55,7 +56,8 @@ def pod_groups(builder: JobSetBuilder) -> Iterator[Json]:
     if "coscheduling" in builder.gang_policy:
         timeout = builder.gang_policy["coscheduling"].get("scheduleTimeoutSeconds", 60)
         yield _pod_group(builder, "coscheduling", "scheduling.x-k8s.io/v1alpha1", {"scheduleTimeoutSeconds": timeout})
-    if "volcano" in builder.gang_policy:
+    is_withheld = builder.release.volcano_skips_suspended_jobs and builder.spec.get("suspend")
+    if "volcano" in builder.gang_policy and not is_withheld:
         yield _pod_group(builder, "volcano", "scheduling.volcano.sh/v1beta1", _volcano_settings(builder))
 
 

@@ -22,6 +22,12 @@ _OPEN_MPI_ENV = {
     "OMPI_MCA_orte_set_default_slots": None,
     "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10",
 }
+_PRTE_ENV = {
+    "PRTE_MCA_prte_default_hostfile": "/etc/mpi/hostfile",
+    "PRTE_MCA_prte_keep_fqdn_hostnames": "false",
+    "PRTE_MCA_prte_set_default_slots": None,
+    "PRTE_MCA_plm_ssh_args": "-o ConnectionAttempts=10",
+}
 _KEY_FILES = (
     ("ssh-privatekey", "id_rsa", 0o640),
     ("ssh-publickey", "id_rsa.pub", 0o644),
@@ -34,15 +40,14 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     if isinstance(builder.processes, str):
         message = f"MPI needs a number in `numProcPerNode`, and this is the text `{builder.processes}`"
         yield builder.refusal("invalid-process-count", message, "write a number", "trainer", "numProcPerNode")
-    if _launcher_is_node(builder) and (builder.nodes or 1) > 1:
+    if builder.launcher_is_node and (builder.nodes or 1) > 1:
         missing = [name for name in (_LAUNCHER, NODE) if builder.job_named(name) is None]
         if missing:
             message = f"more than one node needs a job named `{missing[0]}` in the runtime, which has none"
             remedy = "set `numNodes: 1`, or use a runtime with the jobs `launcher` and `node`"
             yield builder.refusal("missing-mpi-job", message, remedy, "trainer", "numNodes")
     if builder.release.mpi_reserves_env:
-        reserved = {name: None if value else "spec.trainer.numProcPerNode" for name, value in _OPEN_MPI_ENV.items()}
-        yield from reserved_env_refusals(builder, reserved)
+        yield from reserved_env_refusals(builder, _reserved_env(builder))
 
 
 def apply(builder: JobSetBuilder) -> Iterable[Fault]:
@@ -66,8 +71,20 @@ def apply(builder: JobSetBuilder) -> Iterable[Fault]:
     return ()
 
 
-def _launcher_is_node(builder: JobSetBuilder) -> bool:
-    return bool(builder.framework_policy.get("runLauncherAsNode"))
+def _launcher_env(builder: JobSetBuilder) -> dict[str, str | None]:
+    if builder.release.mpi_sets_prte_env:
+        return _OPEN_MPI_ENV | _PRTE_ENV
+    return _OPEN_MPI_ENV
+
+
+def _reserved_env(builder: JobSetBuilder) -> dict[str, str | None]:
+    """Each name, with the field to set in its place."""
+    reserved: dict[str, str | None] = {}
+    for name, value in _launcher_env(builder).items():
+        reserved[name] = None
+        if value is None:
+            reserved[name] = "spec.trainer.numProcPerNode"
+    return reserved
 
 
 def _is_open_mpi(builder: JobSetBuilder) -> bool:
@@ -85,7 +102,7 @@ def _size_workers(builder: JobSetBuilder, workers: ReplicatedJob) -> None:
     count = builder.nodes
     if count is None:
         return
-    if _launcher_is_node(builder):
+    if builder.launcher_is_node:
         count = derive(max(count - 1, 1), count)
     workers.count = override(workers.count, count)
 
@@ -118,7 +135,7 @@ def _configure_launcher(builder: JobSetBuilder, launcher: ReplicatedJob, slots: 
     _mount(builder, launcher, {"name": _HOSTFILE, "configMap": source}, "/etc/mpi")
     container = launcher.container(NODE)
     if container is not None:
-        env = [variable(name, value or as_text(slots)) for name, value in _OPEN_MPI_ENV.items()]
+        env = [variable(name, value or as_text(slots)) for name, value in _launcher_env(builder).items()]
         upsert(container, "env", builder.from_framework(env))
 
 
@@ -134,7 +151,9 @@ def _hosts(builder: JobSetBuilder) -> list[ReplicatedJob]:
     """The jobs whose pods the hostfile lists."""
     if not _is_open_mpi(builder):
         return []
-    names = (NODE, _LAUNCHER) if _launcher_is_node(builder) else (NODE,)
+    names = [NODE]
+    if builder.launcher_is_node:
+        names.append(_LAUNCHER)
     return [job for job in builder.jobs if job.name in names]
 
 
@@ -146,7 +165,7 @@ def _listed_replicas(builder: JobSetBuilder, job: ReplicatedJob) -> int:
 
 
 def _host_count(builder: JobSetBuilder, hosts: list[ReplicatedJob]) -> int:
-    return sum(_listed_replicas(builder, job) * max(job.count, 0) for job in hosts)
+    return sum(_listed_replicas(builder, job) * max(job.count_per_replica, 0) for job in hosts)
 
 
 def _hostfile(builder: JobSetBuilder, hosts: list[ReplicatedJob], slots: int | str) -> str | None:
@@ -161,10 +180,10 @@ def _hostfile(builder: JobSetBuilder, hosts: list[ReplicatedJob], slots: int | s
         return None
     lines: list[str] = []
     for job in hosts:
-        if job.count < 1:
+        if job.count_per_replica < 1:
             continue
         for replica in range(_listed_replicas(builder, job)):
-            lines += (line(job.name, replica, pod) for pod in range(job.count))
+            lines += (line(job.name, replica, pod) for pod in range(job.count_per_replica))
     hostfile = "".join(lines)
     if len(hostfile) > _CONFIG_MAP_BYTES:
         return None

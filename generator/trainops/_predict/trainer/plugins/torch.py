@@ -38,7 +38,9 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
         return
     if isinstance(builder.processes, str) and builder.processes not in _KEYWORDS:
         message = f"`numProcPerNode` must be a number, `auto`, `cpu` or `gpu`, and is the text `{builder.processes}`"
-        remedy = "remove the quotes" if builder.processes.isdigit() else "write one of those"
+        remedy = "write one of those"
+        if builder.processes.isdigit():
+            remedy = "remove the quotes"
         yield builder.refusal("invalid-process-count", message, remedy, "trainer", "numProcPerNode")
     yield from reserved_env_refusals(builder, _RESERVED)
     if builder.command == torchtune.COMMAND:

@@ -18,6 +18,7 @@ _RULE = "unsupported-torchtune-job"
 _MULTI_NODE_MODEL = "llama3_3/70B"
 _NO_QLORA = "qwen2_5/1.5B"
 _SINGLE_DEVICE_QLORA = ("llama3_2/1B", "llama3_2/3B")
+_RECIPE_FAMILIES = {"full": "full", "lora": "lora", "qlora": "lora"}
 _QUANTIZE = "model.quantize_base"
 
 
@@ -30,13 +31,21 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     if builder.nodes is None and release.torch_checks_need_processes:
         message = f"Trainer {release.version} crashes on a `tune run` job that has `numProcPerNode` and no `numNodes`"
         yield builder.refusal("missing-node-count", message, "set `numNodes` too", "trainer", "numProcPerNode")
-    nodes = 1 if builder.nodes is None else builder.nodes
+    nodes = _checked_nodes(builder)
     if nodes > 1:
         yield from _multi_node_refusals(builder)
     elif nodes == 1 and _method(builder) == "qlora":
         yield from _qlora_refusals(builder)
     if release.tune_checks_arguments:
         yield from _path_refusals(builder)
+
+
+def _checked_nodes(builder: JobSetBuilder) -> int:
+    if builder.nodes is not None:
+        return builder.nodes
+    if builder.trainer_job and builder.release.tune_checks_runtime_nodes:
+        return builder.trainer_job.count
+    return 1
 
 
 def _multi_node_refusals(builder: JobSetBuilder) -> Iterator[Fault]:
@@ -90,7 +99,7 @@ def _recipe_and_variant(builder: JobSetBuilder, nodes: int, processes: int | str
     if nodes < 1:
         return "full_finetune_distributed", "full"
     method = _method(builder)
-    family = "full" if method == "full" else "lora"
+    family = _RECIPE_FAMILIES[method]
     if _has_one_device(builder, processes):
         return f"{family}_finetune_single_device", f"{method}_single_device"
     return f"{family}_finetune_distributed", method

@@ -1,0 +1,1 @@
+"""Trainer's OptimizationJob: a search that runs TrainJobs as its trials."""
