@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -15,6 +16,7 @@ LAYERS = [
     "_text",
     "_documents",
     "_k8s",
+    "_regex",
     "_cel",
     "_schema",
     "_project",
@@ -29,6 +31,7 @@ LAYERS = [
     "_predict.training_operator",
     "_predict.katib",
     "_predict.kfp",
+    "_predict.optimization",
     "_predict.text_objects",
     "_predict.pod_templates",
     "_predict.dispatch",
@@ -83,12 +86,17 @@ def test_a_layer_imports_only_from_those_before_it(layer):
     assert [(module, imported) for module, imported in imports if layer_of(imported) not in allowed] == []
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {module: imports_of(module) - {module} for module in MODULES}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
 def test_validating_a_job_imports_nothing_heavy(tmp_path):
     write_tree(tmp_path, {"job.yaml": f"{RUNTIME}---\n{JOB}"})
     script = "import sys; from trainops._cli.main import main; main(['validate', 'job.yaml']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     heavy = {
-        "cel_expr_python",
+        "tree_sitter",
         "kubernetes",
         "torch",
         "ruamel",

@@ -122,8 +122,8 @@ def test_a_kind_without_a_schema_passes_and_is_counted(tmp_path):
 
 
 def test_strict_makes_a_warning_fail(tmp_path):
-    assert validate(tmp_path, {"job.yaml": JOB}, "--trainer", "2.4").status == 0
-    assert validate(tmp_path, {"job.yaml": JOB}, "--trainer", "2.4", "--strict").status == 1
+    assert validate(tmp_path, {"job.yaml": JOB}, "--trainer", "2.5").status == 0
+    assert validate(tmp_path, {"job.yaml": JOB}, "--trainer", "2.5", "--strict").status == 1
 
 
 @pytest.mark.parametrize("arguments", [["nowhere.yaml"], ["--trainer", "new", "."], ["--colour"], ["--trainer", "2.3"]])

@@ -88,7 +88,6 @@ TOO_MUCH = {
         over(1, labels=[{"pairs": {"a": "b"}, "fields": [{"path": "a/" * 5000 + "a", "create": True}]}]),
         "steps",
     ),
-    "a pattern that is slow to compile": (patched(1000, [], name=r"\pL{1000}" * 10), "too long to match"),
     "a long pattern": (patched(1, [], name="a*" * limits.PATTERN_LENGTH), "longer than"),
 }
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.generating import generate, released, verdicts
+from tests.support.generating import TEAM, generate, released, verdicts
 from tests.support.objects import write_tree
 from tests.support.projects import JOB, OBJECTS, edit, example_project, trainops
 from tests.support.repositories import commit, git
@@ -37,7 +37,8 @@ def test_a_hook_in_a_linked_work_tree_gets_the_same_answer(tmp_path, monkeypatch
 @pytest.mark.parametrize("base", ["main...", "main...HEAD", "...main"])
 def test_a_branch_that_is_merely_behind_passes_against_the_merge_base(tmp_path, base):
     git(released(tmp_path, JOB), "branch", "mine")
-    edit_the_job(tmp_path)
+    (tmp_path / TEAM / "trainjob-resnet.yaml").unlink()  # main prunes the job, and later starts another of that name
+    edit_the_job(commit(tmp_path))
     git(commit(tmp_path), "checkout", "--quiet", "mine")
     assert verdicts(generate(tmp_path, "--check", "--base", "main")) == REFUSED
     assert generate(tmp_path, "--check", "--base", base).status == 0

@@ -16,7 +16,7 @@ from tests.support.neighbours import (
     workloads,
     written,
 )
-from tests.support.projects import RUNTIME, example_project
+from tests.support.projects import RUNTIME, example_project, trainops
 from trainops._documents.paths import dig
 
 MASTER, WORKER = "spec pytorchReplicaSpecs Master", "spec pytorchReplicaSpecs Worker"
@@ -233,7 +233,7 @@ def test_a_trial_takes_its_conditions_container_and_labels_along(tmp_path):
     assert template["primaryPodLabels"] == {"jobset.sigs.k8s.io/replicatedjob-name": "launcher"}
     assert 'type=="Complete"' in template["successCondition"]
     assert dig(template, "trialSpec", "spec", "trainer", "args") == [RATE]
-    assert faults(written(tmp_path, migration.text)) == []
+    assert [rule for rule, *_ in faults(written(tmp_path, migration.text))] == ["early-mpi-launcher"]
 
 
 @pytest.mark.parametrize(
@@ -270,3 +270,30 @@ def test_what_names_the_training_container_follows_its_new_name(tmp_path):
         "kubectl.kubernetes.io/default-container": "node",
         "container.apparmor.security.beta.kubernetes.io/node": "runtime/default",
     }
+
+
+def test_a_root_launcher_is_a_change_to_what_runs_on_every_release(tmp_path):
+    for trainer in ("2.2", "2.3"):
+        [error] = migrated(tmp_path, mpi_job(), {"spec sshAuthMountPath": REMOVE}, "--trainer", trainer).errors
+        assert (error["rule"], error["field"]) == ("migration-changes-run", "spec.mpiReplicaSpecs.Launcher")
+
+
+def test_a_mount_of_the_operators_volume_gets_trainers_name(tmp_path):
+    wait = {"name": "wait", "image": IMAGE, "volumeMounts": [{"name": "mpi-job-config", "mountPath": "/etc/mpi"}]}
+    migration = migrated(tmp_path, mpi_job(), {"spec mpiReplicaSpecs Launcher template spec initContainers": [wait]})
+    assert pod(migration, "launcher")["initContainers"][0]["volumeMounts"][0]["name"] == "mpi-hostfile"
+
+
+def test_a_runtime_that_would_break_the_sdk_is_announced(tmp_path):
+    edits = {f"spec mpiReplicaSpecs Launcher {MAIN} resources": {"limits": {"memory": "1Gi"}}}
+    migration = migrated(tmp_path, mpi_job(), edits)
+    assert migration.status == 0
+    assert "runtime-breaks-sdk" in [finding["rule"] for finding in migration.findings]
+
+
+def test_a_job_that_cannot_be_converted_is_not_passed_over(tmp_path):
+    paddle = {"apiVersion": "kubeflow.org/v1", "kind": "PaddleJob", "metadata": {"name": "p"}, "spec": {}}
+    assert [error["rule"] for error in migrated(tmp_path, paddle).errors] == ["cannot-migrate"]
+    spec = {"components": [{"template": pytorch_job()}]}
+    wrapper = paddle | {"apiVersion": "workload.codeflare.dev/v1beta2", "kind": "AppWrapper", "spec": spec}
+    assert "not checked: the PyTorchJob in AppWrapper/p" in trainops("migrate", written(tmp_path, wrapper)).err

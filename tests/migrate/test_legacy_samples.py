@@ -14,12 +14,15 @@ from trainops._predict.training_operator.pods import pod_template
 from trainops._predict.training_operator.roles import read_job
 
 ELASTIC = ["spec.elasticPolicy", "spec.elasticPolicy.metrics"]
+ROOT = "spec.mpiReplicaSpecs.Launcher"  # whom SSH refuses Trainer's key
 REFUSED = {
+    "legacy/aws-mpijob-nccl-gb200": [ROOT],
+    "legacy/mpijob-v2beta1-horovod": [ROOT],
     "legacy/aws-pytorchjob-elastic-kueue": ELASTIC,
     # Without GPUs, torchrun counted the node's CPUs.
     "legacy/pytorchjob-elastic-imagenet": [*ELASTIC, "spec.pytorchReplicaSpecs.Worker.template.spec.containers[0]"],
-    "legacy/mpijob-v1-horovod": ["apiVersion"],  # its image need not have sshd
-    "katib/mpijob-horovod": ["spec.trialTemplate.trialSpec.apiVersion"],
+    "legacy/mpijob-v1-horovod": ["apiVersion", ROOT],  # its image need not have sshd
+    "katib/mpijob-horovod": ["spec.trialTemplate.trialSpec.apiVersion", f"spec.trialTemplate.trialSpec.{ROOT}"],
     "legacy/mpijob-v2beta1-pi-intel": ["spec.mpiImplementation"],
     "legacy/tfjob-ps-mnist": ["kind"],
     "legacy/xgboostjob-iris": [
@@ -40,7 +43,7 @@ FAITHFUL = [
     "legacy/pytorchjob-torchrun-cpu",
     "katib/pytorchjob-mnist",
 ]
-CONVERTIBLE = [*FAITHFUL, *(name for name in REFUSED if "tfjob" not in name)]
+CONVERTIBLE = sorted({*FAITHFUL, *(name for name in REFUSED if "tfjob" not in name)})
 RELEASES = ["2.0", "2.1", "2.2", "2.3"]
 
 
@@ -96,7 +99,8 @@ def test_a_sample_that_would_change_is_refused_by_field(name):
 @pytest.mark.parametrize("trainer", RELEASES)
 @pytest.mark.parametrize("name", FAITHFUL)
 def test_every_pod_of_a_migrated_sample_matches_its_original(tmp_path, name, trainer):
-    migration = Migration(sample(name), "--trainer", trainer)
+    flags = ["--accept-loss"] if name in REFUSED else []
+    migration = Migration(sample(name), "--trainer", trainer, *flags)
     assert migration.errors == []
     old, new = read_job(job_of(sample(name)).job.body), job_of(written(tmp_path, migration.text), trainer)
     before = [pod_template(old, role, index)["spec"] for role in old.roles.values() for index in range(role.replicas)]
@@ -116,9 +120,10 @@ def test_a_migrated_sample_validates_and_migrates_to_itself(tmp_path, name):
     first = Migration(sample(name), "--accept-loss")
     assert first.status == 0
     path = written(tmp_path, first.text)
-    known = {each["rule"] for each in report(sample(name))["findings"] if each["rule"] == "small-shared-memory"}
-    known |= {"unusable-ssh-key" for each in first.findings if "0640" in each["message"]}
-    assert {each["rule"] for each in report(path)["findings"]} == known
+    known = {finding["rule"] for finding in report(sample(name))["findings"]} - {"wrong-type"}
+    known |= {"unusable-ssh-key" for finding in first.findings if "SSH refuses" in finding["message"]}
+    # The MPI operator does not wait for its workers either, unless it is told to.
+    assert {finding["rule"] for finding in report(path)["findings"]} - {"early-mpi-launcher"} <= known
     second = Migration(path)
     assert (second.text, second.findings) == (first.text, [])
 

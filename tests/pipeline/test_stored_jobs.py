@@ -14,7 +14,13 @@ QUEUES = """
     apiVersion: kueue.x-k8s.io/v1beta2
     kind: ClusterQueue
     metadata: {name: team}
-    spec: {namespaceSelector: {}}
+    spec:
+      namespaceSelector: {}
+      resourceGroups: [{coveredResources: [cpu], flavors: [{name: any, resources: [{name: cpu, nominalQuota: 8}]}]}]
+    ---
+    apiVersion: kueue.x-k8s.io/v1beta2
+    kind: ResourceFlavor
+    metadata: {name: any}
     ---
     apiVersion: kueue.x-k8s.io/v1beta2
     kind: LocalQueue

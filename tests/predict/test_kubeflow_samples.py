@@ -11,6 +11,8 @@ TRUE_FINDINGS = {
     "legacy/nvidia-pytorchjob-kai.yaml": NO_SHARED_MEMORY,
     "legacy/pytorchjob-deepspeed.yaml": NO_SHARED_MEMORY,
     "legacy/pytorchjob-mnist-nccl.yaml": NO_SHARED_MEMORY,
+    # `$PATH` and `$LD_LIBRARY_PATH` stand in `env`, which no shell reads.
+    "legacy/aws-mpijob-nccl-gb200.yaml": [("unexpanded-variable", "warning")] * 2,
     # The worker's `command:` is null, which server-side apply refuses.
     "legacy/mpijob-v2beta1-pi-intel.yaml": [("wrong-type", "error")],
     # It chooses a label that the operator no longer sets, and its workers lack the primary container.

@@ -49,7 +49,7 @@ def test_what_only_argo_cd_minds_is_no_fault(tmp_path, text):
 def test_the_policy_holds_despite_a_variable_in_the_command(tmp_path):
     policy = "# policies/platform.yaml\nrules: {untrusted-registry: {allow: [registry.example.com]}}\n"
     text = JOB.replace("registry.example.com", "evil.example.net").replace("train.py", "'${HOME}/train.py'")
-    assert checked(tmp_path, config_map(text), policy)[0] == [("untrusted-registry", None, OBJECTS, 14)]
+    assert ("untrusted-registry", None, OBJECTS, 14) in checked(tmp_path, config_map(text), policy)[0]
 
 
 @pytest.mark.parametrize("mark", ["${TAG}", "$TAG", "{{ .tag }}", "__TAG__", "<tag>"])

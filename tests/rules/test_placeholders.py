@@ -22,8 +22,9 @@ def test_the_help_names_the_placeholder(tmp_path, old, new, rule, variable):
     assert f"nothing expands `{variable}`" in found["help"]
 
 
-def test_a_variable_in_a_command_is_left_alone(tmp_path):
-    assert findings(example_project(tmp_path, JOB.replace("train.py", "'${HOME}/train.py', $(RANK)"))) == []
+def test_a_variable_in_a_script_is_left_alone(tmp_path):
+    job = JOB.replace("[torchrun, train.py]", "[bash, -c, 'torchrun ${HOME}/train.py']")
+    assert findings(example_project(tmp_path, job)) == []
 
 
 def test_a_runtime_whose_jobs_bring_their_image_gets_a_warning(tmp_path):

@@ -96,10 +96,10 @@ def test_a_field_exists_from_its_kubernetes_release_on():
 
 
 def test_on_a_newer_release_only_its_own_unknown_fields_are_warnings():
-    assert only(JOB % "novelty: 1", trainer="2.4").severity == "warning"
+    assert only(JOB % "novelty: 1", trainer="2.5").severity == "warning"
     assert only(POD % "novelty: 1", kubernetes="1.38").severity == "warning"
-    assert only(POD % "novelty: 1", trainer="2.4").outcome == "rejected"
-    assert only(JOB % "suspend: 1", trainer="2.4").outcome == "rejected"
+    assert only(POD % "novelty: 1", trainer="2.5").outcome == "rejected"
+    assert only(JOB % "suspend: 1", trainer="2.5").outcome == "rejected"
 
 
 def test_built_in_kinds_take_nulls_and_bare_fractions():

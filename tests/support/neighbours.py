@@ -34,7 +34,10 @@ def pytorch_job(**container):
 
 def mpi_job(version="v2beta1"):
     launcher = role("launcher", command=["mpirun", "python", "train.py"])
-    return v1_job("MPIJob", "mpiReplicaSpecs", version, Launcher=launcher, Worker=role("worker", 2))
+    job = v1_job("MPIJob", "mpiReplicaSpecs", version, Launcher=launcher, Worker=role("worker", 2))
+    if version == "v2beta1":
+        job["spec"]["sshAuthMountPath"] = "/home/mpiuser/.ssh"
+    return job
 
 
 def train_job(runtime="torch-distributed", **trainer):

@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cluster", action="append", default=[], metavar="NAME", help="whose releases and runtimes to use")
     add("--overlay", action="append", default=[], metavar="NAME", help="where the job is, if several have its name")
     options.add_releases(parser)
+    options.add_feature_gates(parser)
     add("--nodes", type=options.positive, metavar="N", help="nodes (default: the job's)")
     add("--procs", type=options.positive, metavar="N", help="processes a node (default: the job's; 1 for `auto`)")
     add("--timeout", type=options.positive, metavar="SECONDS", help="stop the run after this long")

@@ -23,6 +23,7 @@ CRON_JOB = ("batch", "CronJob")
 POD = ("", "Pod")
 CONFIG_MAP = ("", "ConfigMap")
 EXPERIMENT = (KUBEFLOW, "Experiment")
+PADDLE_JOB = (KUBEFLOW, "PaddleJob")
 PIPELINE_VERSION = (PIPELINES, "PipelineVersion")
 
 JOBSET_TEMPLATES = "spec/replicatedJobs[]/template/spec/template"
@@ -49,7 +50,7 @@ WORKLOAD_KINDS: dict[GroupKind, WorkloadKind] = {
     (KUBEFLOW, "JAXJob"): _v1_job("jaxReplicaSpecs"),
     (KUBEFLOW, "XGBoostJob"): _v1_job("xgbReplicaSpecs"),
     (KUBEFLOW, "TFJob"): _v1_job("tfReplicaSpecs"),
-    (KUBEFLOW, "PaddleJob"): WorkloadKind(("spec/paddleReplicaSpecs/*/template",)),
+    PADDLE_JOB: WorkloadKind(("spec/paddleReplicaSpecs/*/template",)),
     EXPERIMENT: WorkloadKind(is_job=True),
     OPTIMIZATION_JOB: WorkloadKind(is_job=True),
     PIPELINE_VERSION: WorkloadKind(),

@@ -11,6 +11,7 @@ REFUSED = "cannot-migrate"
 CHANGES_RUN = "migration-changes-run"
 DROPS_SETTING = "migration-drops-setting"
 CHANGES_PODS = "migration-changes-pods"
+BREAKS_SDK = "runtime-breaks-sdk"
 
 
 class Note(NamedTuple):

@@ -6,14 +6,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from trainops._documents.origins import plain, position_of
-from trainops._documents.paths import Json, dig, map_at, put, spell, without
+from trainops._documents.paths import Json, children, dig, map_at, put, spell, without
 from trainops._documents.resources import Fault, Identity, Resource, resource
 from trainops._findings import Affected, Finding, NotChecked, Position
-from trainops._k8s.kinds import CLUSTER_TRAINING_RUNTIME, EXPERIMENT, RUNTIMES, TRAIN_JOB, TRAINING_RUNTIME, V1_JOBS
+from trainops._k8s.kinds import (
+    CLUSTER_TRAINING_RUNTIME,
+    EXPERIMENT,
+    PADDLE_JOB,
+    RUNTIMES,
+    TRAIN_JOB,
+    TRAINING_RUNTIME,
+    V1_JOBS,
+)
 from trainops._k8s.versions import Version
 from trainops._migrate.differences import differences, shown
 from trainops._migrate.jobs import convert_job
-from trainops._migrate.notes import CHANGES_PODS, CHANGES_RUN, DROPS_SETTING, REFUSED, Conversion, Note, refusal
+from trainops._migrate.notes import (
+    BREAKS_SDK,
+    CHANGES_PODS,
+    CHANGES_RUN,
+    DROPS_SETTING,
+    REFUSED,
+    Conversion,
+    Note,
+    refusal,
+)
 from trainops._migrate.releases import last_release_for, upgrade_job, upgrade_runtime
 from trainops._migrate.reuse import on_runtime, runtime_differences
 from trainops._migrate.trials import trial_as_job, with_trial
@@ -22,6 +39,7 @@ from trainops._predict.dispatch import predict
 from trainops._predict.katib.template import INLINE, config_map_identity
 from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._predict.trainer.predict import runtime_identity
+from trainops._rules.trainer.sdk import sdk_faults
 from trainops._schema.catalog import schemas_for
 from trainops._schema.check import check_object
 from trainops._text import did_you_mean
@@ -63,7 +81,13 @@ class Migrator:
             if holder:
                 skipped = NotChecked(f"the trial of {old.title}", f"it is text in ConfigMap {holder.name}")
                 return Migrated(None, [], [skipped])
-        return Migrated(None, [], [])
+        if kind == PADDLE_JOB:
+            message = "Trainer has no PaddlePaddle policy, so nothing would set the `PADDLE_` variables"
+            note = refusal(("kind",), message, "keep the PaddleJob, or write a runtime that sets them itself")
+            return self._result(original, None, [note])
+        why = "it stands inside another object; migrate it in a file of its own"
+        inner = [NotChecked(f"the {name} in {old.title}", why) for name in _inner_v1_kinds(old.spec)]
+        return Migrated(None, [], inner)
 
     def _convert(self, original: Resource) -> Migrated:
         old = self._normalized(_resource(_without_nulls(original.trace())))
@@ -86,7 +110,8 @@ class Migrator:
             return self._result(original, None, notes)
         after, errors = self._predicted(job, runtime)
         if errors or after is None or not self._options.runtime:
-            return self._result(original, [runtime, job], [*notes, *self._name_clash(runtime), *_as_train_job(errors)])
+            notes += [*self._name_clash(runtime), *_as_train_job(errors), *_sdk_notes(runtime)]
+            return self._result(original, [runtime, job], notes)
 
         shared = self._named_runtime(old.namespace)
         if isinstance(shared, Note):
@@ -205,7 +230,7 @@ class Migrator:
             finding = Finding(note.rule, note.message, note.help, position, field=field, affected=affected)
             if note.rule == CHANGES_RUN and not self._options.accept_loss:
                 finding = finding._replace(help=f"{note.help} (or go on with --accept-loss)")
-            elif note.rule in (CHANGES_RUN, DROPS_SETTING, CHANGES_PODS):
+            elif note.rule in (CHANGES_RUN, DROPS_SETTING, CHANGES_PODS, BREAKS_SDK):
                 finding = finding._replace(severity="warning")
             findings.append(finding)
         return findings
@@ -222,6 +247,15 @@ def _job_in(subject: Resource) -> Resource:
     return subject
 
 
+def _inner_v1_kinds(value: Any) -> Iterator[str]:
+    """The kinds of the v1 jobs that an object wraps, as an AppWrapper does."""
+    if isinstance(value, dict) and resource(value, dict).group_kind in (*V1_JOBS, PADDLE_JOB):
+        yield value["kind"]
+        return
+    for _, item in children(value):
+        yield from _inner_v1_kinds(item)
+
+
 def _position(note: Note, original: Resource) -> Position:
     if isinstance(note.source, Position):
         return note.source
@@ -234,6 +268,11 @@ def _is_refused(notes: list[Note]) -> bool:
 
 def _as_train_job(errors: list[Note]) -> list[Note]:
     return [error._replace(message=f"as a TrainJob, {error.message}") for error in errors]
+
+
+def _sdk_notes(runtime: Json) -> Iterator[Note]:
+    for fault in sdk_faults(_resource(runtime)):
+        yield _as_note(fault)._replace(rule=BREAKS_SDK, message=f"in the new runtime, {fault.message}")
 
 
 def _without_loss(note: Note) -> Note:

@@ -13,7 +13,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trainops._documents.paths import Json, dig, put, without
+from trainops._documents.origins import key_in
+from trainops._documents.paths import Json, dig, map_at, put, without
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._output.manifests import generated_bytes, with_wave
@@ -104,8 +105,9 @@ class StoredForm:
                     parts = respelt(self._type, parts)
             others = without(body["spec"], *self._parts)
             written = self._with_spec(body, others | parts)
-            for path in cleared:
-                written = put(written, path, dig(body, *path))
+            for *above, field in cleared:
+                holder = map_at(body, *above)
+                written = put(written, (*above, key_in(holder, f"{field}")), holder[f"{field}"])
             return written
 
         return edited(source, rewrite)

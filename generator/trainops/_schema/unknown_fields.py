@@ -114,6 +114,8 @@ def _release_remedy(node: Node, key: str, releases: Elsewhere) -> str:
         return _REPLACEMENTS[node.name, key]
     if key in _CUSTOMISING:
         current = next(name for name in _CUSTOMISING if name in node.fields)
+        if _CUSTOMISING.index(key) < _CUSTOMISING.index(current):  # `migrate` only goes forwards
+            return f"use `{current}`, or a RuntimePatch transformer, which suits every release"
         return f"use `{current}`; `trainops migrate` rewrites it, and a RuntimePatch transformer suits every release"
     if _is_embedded_in_crd(node, releases):
         return "remove it, or supply the cluster's own CRD if that has the field"

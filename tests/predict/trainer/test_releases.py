@@ -16,7 +16,7 @@ def tune(trainer, version, name=LLAMA, command=""):
 
 
 def test_an_unknown_release_behaves_as_the_nearest():
-    assert release(Version(2, 4)).version == Version(2, 3)
+    assert release(Version(2, 5)).version == Version(2, 4)
     assert release(Version(1, 9)).version == Version(2, 0)
 
 
@@ -97,7 +97,7 @@ def test_mpi_refuses_a_keyword_for_processes():
 
 def test_a_newer_release_passes_fields_that_are_not_known():
     text = runtime(TORCH, step(pod="futureField: {enabled: true}")) + job("trainer: {numNodes: 2, futureField: 1}")
-    workload = predict(text, "2.4")
+    workload = predict(text, "2.5")
     assert verdicts(workload) == []
     assert env(workload)["PET_NNODES"] == "2"
     assert workload.pod_sets[0].spec["futureField"] == {"enabled": True}

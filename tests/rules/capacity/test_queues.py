@@ -153,7 +153,7 @@ def test_kueue_must_write_to_a_field_that_trainer_has(tmp_path, kueue_release, t
 
 @pytest.mark.parametrize(
     ("trainer", "fitting"),
-    [("2.0", "0.14"), ("2.1", "0.15 to 0.16"), ("2.2", "0.17 to 0.19"), ("2.3", "0.17 or later")],
+    [("2.0", "0.14.0 to 0.14.4"), ("2.1", "0.14.5 to 0.16"), ("2.2", "0.17.0 to 0.19"), ("2.3", "0.17.0 or later")],
 )
 def test_the_help_names_every_kueue_that_fits(tmp_path, trainer, fitting):
     settings = {

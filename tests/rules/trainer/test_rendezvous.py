@@ -31,7 +31,7 @@ def test_a_job_without_a_trainer_block(tmp_path, own, severity):
         (runtime(nodes=2), job()),
         (runtime(replicated(resources=gpus(1))), BARE),
         (runtime(replicated(env=env(PET_MASTER_ADDR="head")), nodes=2), BARE),
-        (runtime(replicated(command=["torchrun", "--rdzv-endpoint=etcd:2379"]), nodes=2), BARE),
+        (runtime(replicated(command=["torchrun", "--nnodes=2", "--rdzv-endpoint=etcd:2379"]), nodes=2), BARE),
         (runtime(policy={}, nodes=2), BARE),
     ],
     ids=["an empty block", "one GPU", "the runtime's variables", "the runtime's flags", "no framework"],

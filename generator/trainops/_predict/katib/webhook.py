@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, spell, without
 from trainops._predict.katib.fields import Complaint, count_at, entries, parallel_trials, text_at
+from trainops._regex.pattern import pattern_problem
 from trainops._text import all_quoted, did_you_mean
 
 # The counts of trials, which alone may change, with the least of each.
@@ -181,7 +182,7 @@ def _endpoint(body: Json) -> Iterator[Complaint]:
 def _filters(body: Json) -> Iterator[Complaint]:
     rule, path = "invalid-metrics-collector", (*_SOURCE, "filter", "metricsFormat")
     for index, pattern in enumerate(list_at(body, *path)):
-        if problem := _pattern_problem(f"{pattern}"):
+        if problem := pattern_problem(f"{pattern}"):
             yield Complaint(rule, (*path, index), f"the filter is no pattern that Go reads: {problem}", "correct it")
         elif not _has_two_groups(f"{pattern}"):
             help = r"capture the metric's name, then its value: `(\w+)=([-.\d]+)`"
@@ -194,15 +195,3 @@ def _has_two_groups(pattern: str) -> bool:
     for bracket in "()(":
         _, _, rest = rest.partition(bracket)
     return ")" in rest
-
-
-def _pattern_problem(pattern: str) -> str | None:
-    """Go's patterns are RE2's, which the CEL library carries."""
-    from trainops._cel.errors import CelError
-    from trainops._cel.native import matches
-
-    try:
-        matches("", pattern)
-    except CelError as error:
-        return f"{error}"
-    return None

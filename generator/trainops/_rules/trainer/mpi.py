@@ -145,16 +145,16 @@ def multiplied_launcher(view: ClusterView, workload: Workload) -> Results:
 @rule("workload", kinds=TRAINJOB)
 def unusable_ssh_key(view: ClusterView, workload: Workload) -> Results:
     """The user of an MPI container cannot use the SSH key that Trainer mounts."""
-    if mpi_workers(workload) is None or not release(view.cluster.trainer).mpi_sets_key_modes:
+    if mpi_workers(workload) is None:
         return
     for pods in workload.pod_sets:
-        fault = _key_fault(pods)
+        fault = _key_fault(pods, release(view.cluster.trainer).mpi_sets_key_modes)
         if fault:
             yield fault
             return  # the remedy is the same for both jobs
 
 
-def _key_fault(pods: PodSet) -> Fault | None:
+def _key_fault(pods: PodSet, is_group_only: bool) -> Fault | None:
     container = node_container(pods)
     if container is None:
         return None
@@ -166,12 +166,13 @@ def _key_fault(pods: PodSet) -> Fault | None:
     if _runs_as_root(security, key_folder):
         if pods.name != "launcher":
             return None  # a worker's sshd does not read the private key
-        message = "the launcher runs as root, and SSH refuses root a key of mode 0640 as too open"
+        mode = "0640" if is_group_only else "0644"
+        message = f"the launcher runs as root, and SSH refuses root a key of mode {mode} as too open"
         help = "in both jobs set `runAsUser` and the pod's `fsGroup`, and point `sshAuthMountPath` at that user's .ssh"
         return Fault(message, help, pods.holder, _user_path(pods, container, security))
     user = security.get("runAsUser")
     in_root_group = security.get("runAsGroup") == 0 or 0 in list_at(pod_security, "supplementalGroups")
-    if user is None or "fsGroup" in pod_security or in_root_group:
+    if not is_group_only or user is None or "fsGroup" in pod_security or in_root_group:
         return None
     message = f"user {user} cannot read the SSH key, which belongs to root and has mode 0640"
     help = f"set `securityContext.fsGroup: {user}` on the pods of both jobs"

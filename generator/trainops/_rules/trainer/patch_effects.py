@@ -42,7 +42,7 @@ def _replaced_by_flavors(view: ClusterView, workload: Workload, pods: PodSet) ->
         pools = [pool for pool in view.cluster.node_pools if _may_have(pool, additions.labels)]
         kept = [*additions.tolerations, *_from_runtime_class(view, pods), *_for_devices(view, pods)]
         for toleration in list_at(pods.spec, "tolerations"):
-            if any(_covers(other, toleration) for other in kept) or not _is_needed(pools, toleration):
+            if not _is_missed(toleration, kept, pools):
                 continue
             message = f"these tolerations replace the pods' own: a restarted Job does not tolerate {_taint(toleration)}"
             help = "repeat that toleration here, or use a Kueue later than 0.19.2"
@@ -70,7 +70,7 @@ def _dropped_tolerations(view: ClusterView, workload: Workload, pods: PodSet, pa
         replaced += list_at(patch.pod, "tolerations")
     kept = [*list_at(pods.spec, "tolerations"), *_from_runtime_class(view, pods), *_from_flavors(view, workload)]
     for toleration in replaced:
-        if any(_covers(other, toleration) for other in kept) or not _is_needed(view.cluster.node_pools, toleration):
+        if not _is_missed(toleration, kept, view.cluster.node_pools):
             continue
         kept.append(toleration)  # so that a repeated one is reported once
         message = f"these tolerations replace the earlier list, so the pods no longer tolerate {_taint(toleration)}"
@@ -89,12 +89,15 @@ def _covers(wider: Json, other: Json) -> bool:
     return same_key and same_value and other.get("operator") != "Exists"
 
 
-def _is_needed(pools: Sequence[NodePool], toleration: Json) -> bool:
-    """Whether some node may have the taint."""
+def _is_missed(toleration: Json, kept: list[Json], pools: Sequence[NodePool]) -> bool:
+    """Whether some node may have a taint that only this toleration allows."""
+    if any(_covers(other, toleration) for other in kept):
+        return False
     is_transient = f"{toleration.get('key')}".startswith("node.kubernetes.io/")  # no pool lists those
     if not pools or is_transient:
         return True
-    return any(_covers(toleration, taint) for pool in pools for taint in pool.taints)
+    allowed = [taint for pool in pools for taint in pool.taints if _covers(toleration, taint)]
+    return not all(any(_covers(other, taint) for other in kept) for taint in allowed)
 
 
 def _from_runtime_class(view: ClusterView, pods: PodSet) -> list[Json]:

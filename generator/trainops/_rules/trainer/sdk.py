@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from trainops._documents.paths import list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES, TRAINER, TRAINING_RUNTIME, kind_names
@@ -31,6 +33,10 @@ def missing_framework_label(view: ClusterView, runtime: Resource) -> Results:
 @rule("object", kinds=kind_names(RUNTIMES))
 def runtime_breaks_sdk(view: ClusterView, runtime: Resource) -> Results:
     """The Kubeflow SDK cannot read a runtime, and so cannot list any."""
+    yield from sdk_faults(runtime)
+
+
+def sdk_faults(runtime: Resource) -> Iterator[Fault]:
     if runtime.group != TRAINER or _FRAMEWORK not in runtime.labels:
         return
     if runtime.spec.get("mlPolicy") is None:
@@ -58,7 +64,7 @@ def _sdk_container(runtime: Resource) -> Container | None:
     return None
 
 
-def _unreadable_limits(container: Container) -> Results:
+def _unreadable_limits(container: Container) -> Iterator[Fault]:
     limits = map_at(container.body, "resources", "limits")
     if not limits or any(name in limits for name in _FIRST_DEVICES):
         return
