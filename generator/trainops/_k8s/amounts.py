@@ -4,24 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from trainops._k8s.devices import is_gpu
 from trainops._k8s.quantities import ONE, Quantity
 from trainops._k8s.requests import Amounts
 
 _BYTES = ("memory", "ephemeral-storage", "storage")
-
-
-def is_gpu(resource: str) -> bool:
-    """A vendor's GPU, or a slice of one. `volcano.sh/vgpu-memory` and its like measure something else."""
-    domain, _, name = resource.rpartition("/")
-    if not domain:
-        return False
-    if domain == "gpu.intel.com" and name in ("i915", "xe"):
-        return True
-    return name == "gpu" or name.startswith(("gpu.", "mig-"))
-
-
-def gpus_in(amounts: Amounts) -> int:
-    return sum(amount for name, amount in amounts.items() if is_gpu(name)) // ONE
 
 
 def total(parts: Iterable[tuple[int, Amounts]]) -> Amounts:

@@ -100,6 +100,7 @@ class Provider(NamedTuple):
 
 BUILT_IN_PROVIDERS = (
     Provider("ExternalSecret", "Secret", ("spec", "target", "name")),
+    Provider("ComputeDomain", "ResourceClaimTemplate", ("spec", "channel", "resourceClaimTemplate", "name")),
     Provider("SealedSecret", "Secret"),
     Provider("Certificate", "Secret", ("spec", "secretName")),
 )

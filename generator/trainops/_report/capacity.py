@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from trainops._k8s.amounts import gpus_in
+from trainops._k8s.devices import gpus_in
 from trainops._predict.scheduler.gpu_usage import Usage
 from trainops._project.model import Cluster
 from trainops._report.text import paint, printable

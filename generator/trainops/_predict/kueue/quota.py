@@ -8,7 +8,8 @@ from typing import NamedTuple
 from trainops._documents.paths import dig
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
-from trainops._k8s.amounts import is_gpu, number, say, scarcest_first, total
+from trainops._k8s.amounts import number, say, scarcest_first, total
+from trainops._k8s.devices import is_gpu
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts
 from trainops._predict.kueue.cohorts import NO_QUOTA, FlavorResource, cohorts_of, parent_of, quotas_of

@@ -28,6 +28,7 @@ class ClusterView:
         self.target = TargetCluster(
             cluster.kubernetes, cluster.trainer, self.schemas, self.find, inventory.lenient, cluster.trainer_gates
         )
+        self.workloads: list[Workload] = []  # of its own objects, once they are predicted
         self.depends_on: set[str] = set()  # other overlays, which must be written if this one is
         self.schema_invalid: set[Identity] = set()  # its own objects that break their schema
         self.already_generated: set[Identity] = set()  # its own jobs that have a generated file, and may be running

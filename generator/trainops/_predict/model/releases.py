@@ -127,6 +127,7 @@ _2_1 = _2_0._replace(
 )
 _2_2 = _2_1._replace(
     version=Version(2, 2),
+    minimum_kubernetes=Version(1, 31),  # its chart says 1.29, but a rule in its CRDs does not compile before 1.31
     tested_kubernetes=(Version(1, 32), Version(1, 35)),
     telltale_field="runtimePatches",
     feature_gates=(STATUS_GATE,),
@@ -142,7 +143,6 @@ _2_2 = _2_1._replace(
 )
 _2_3 = _2_2._replace(
     version=Version(2, 3),
-    minimum_kubernetes=Version(1, 31),
     telltale_field="envInjection",
     patches_add_jobs=True,
     checks_initializer_mount=True,

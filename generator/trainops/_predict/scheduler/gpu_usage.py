@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trainops._documents.paths import map_at
 from trainops._documents.resources import Identity
-from trainops._k8s.amounts import gpus_in, is_gpu
+from trainops._k8s.devices import gpus_in, is_gpu
 from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import Amounts, pod_requests

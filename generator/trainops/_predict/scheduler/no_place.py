@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Path, list_at, map_at
 from trainops._documents.resources import Resource
-from trainops._k8s.amounts import is_gpu, number, say
+from trainops._k8s.amounts import number, say
+from trainops._k8s.devices import is_gpu
 from trainops._k8s.scheduling import AFFINITY, spell_taint, spell_toleration, untolerated
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.model.edit_paths import amount_path, taint_path
@@ -98,6 +99,10 @@ def _too_large(demand: Demand, fits: Sequence[Fit]) -> Reason:
         message = f"{needs}; a node of pool `{best.pool.name}` has {number(resource, offered)}"
         help = f"ask for at most {number(resource, offered)} in each pod, and run more pods if need be"
         return Reason(message, help, path)
+    if holders := [fit.pool for fit in fits if offer(fit.pool, resource)]:
+        other = next(fit.detail for fit in fits if fit.pool is holders[0])
+        message = f"{needs} and {say(other, demand.requests[other])}, and no pool has enough of both"
+        return Reason(message, "ask for what the nodes of one pool have", path)
     others = {name for fit in fits for name in fit.pool.allocatable} - {resource}
     help = did_you_mean(resource, others, "select a pool that has it, or add it to the pool's `allocatable`")
     return Reason(f"{needs}; there is none in {spell_pools([fit.pool for fit in fits])}", help, path)

@@ -7,7 +7,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, list_at, map_at
-from trainops._k8s.amounts import is_gpu, scarcest_first
+from trainops._k8s.amounts import scarcest_first
+from trainops._k8s.devices import is_gpu
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts, is_extended, is_sidecar
 from trainops._k8s.scheduling import AFFINITY, affinity_terms, untolerated

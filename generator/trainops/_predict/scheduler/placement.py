@@ -9,7 +9,8 @@ from trainops._documents.paths import list_at
 from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
 from trainops._k8s.amounts import scarcest_first
-from trainops._k8s.kinds import KUEUE
+from trainops._k8s.devices import mixed_vendors
+from trainops._k8s.kinds import KUEUE, TRAINING_KINDS
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
 from trainops._predict.kueue.additions import Choices, flavor_choices
 from trainops._predict.kueue.local_queues import local_queue_of, runs_kueue
@@ -34,6 +35,7 @@ class Placement:
         self.pods: list[Fault | NotChecked] = []
         self.gangs: list[Fault] = []
         self.topology: list[Fault] = []
+        self.members: dict[str, Member] = {}  # the pod sets that have a place, by name
         self._view = view
         self._workload = workload
         self._nodes = Nodes(view.cluster.node_pools, view.cluster.extended_resource_toleration)
@@ -41,6 +43,7 @@ class Placement:
 
         for phase in demands(view, workload):
             members = [member for demand in phase if (member := self._place(demand))]
+            self.members |= {member.demand.pods.name: member for member in members}
             if needs_all_pods(workload) and (fault := self._too_many(members)):
                 self.gangs.append(fault)
         has_room = not self.gangs and not any(isinstance(result, Fault) for result in self.pods)
@@ -61,7 +64,7 @@ class Placement:
         fits = [self._nodes.fits(demand, additions) for additions in choices.every]
         member = _member(demand, fits)
         if not any(member.choices):
-            if fits:
+            if fits and not self._has_own_rule(demand):
                 self.pods.append(self._no_place(demand, [fit for by_pool in fits for fit in by_pool]))
             return None
         if all(any(map(has_topology, additions.flavors)) for additions in choices.every):
@@ -69,6 +72,10 @@ class Placement:
         elif len(choices.every) > 1:
             self._check_first_choice(member, choices.first)
         return member
+
+    def _has_own_rule(self, demand: Demand) -> bool:
+        """`mixed-accelerators` reports a training pod with two vendors' devices, for which no pool is to blame."""
+        return self._workload.job.kind in TRAINING_KINDS and bool(mixed_vendors(demand.requests))
 
     def _choices(self, demand: Demand) -> Choices:
         """What Kueue may add to the pod."""

@@ -17,6 +17,7 @@ from trainops._predict.kueue.local_queues import (
 )
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
+from trainops._rules.capacity.other_queues import other_queue_results
 from trainops._rules.rule import Results, rule
 
 _ADMISSION_RULES = (
@@ -36,8 +37,9 @@ _ADMISSION_RULES = (
 
 
 @rule("workload", names=_ADMISSION_RULES)
-def kueue_admission(view: ClusterView, workload: Workload) -> Results:
-    """Whatever keeps Kueue from admitting a job."""
+def queue_admission(view: ClusterView, workload: Workload) -> Results:
+    """Whatever keeps a queue from admitting a job."""
+    yield from other_queue_results(view, workload)
     if not runs_kueue(view):
         if queue_of(workload) and view.cluster.name:
             yield NotChecked("admission by Kueue", "the cluster's file names no `kueue` release")

@@ -13,9 +13,10 @@ from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.references import Reference, references
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
+from trainops._rules.capacity.platform_references import absent_platform_objects
 from trainops._rules.rule import Results, rule
 from trainops._rules.runtime_references import there_is_no
-from trainops._text import did_you_mean
+from trainops._text import did_you_mean, quoted
 
 _BUILT_IN = (
     ("ServiceAccount", "default"),
@@ -50,6 +51,8 @@ def missing_reference(view: ClusterView, workload: Workload) -> Results:
             yield NotChecked(f"{wanted.kind} {wanted.name}", "it is not among the objects that could be read")
         elif not exists and not _is_claim_of_another_job(view, wanted):
             yield _absence(view, workload, need)
+    if workload.is_submitted and runs_here(view, workload):
+        yield from absent_platform_objects(view, workload)
 
 
 def _absence(view: ClusterView, workload: Workload, need: _Need) -> Fault:
@@ -69,7 +72,7 @@ def missing_key(view: ClusterView, workload: Workload) -> Results:
     for holder, reference, wanted in view.once(_needs, workload):
         if not reference.keys:
             continue
-        known_keys = _keys_of(view.find(wanted))
+        known_keys = _keys_of(view.find(wanted)) or _provided_keys(view, wanted)
         if not known_keys:
             continue  # something else fills the object, or an export left its data out
         for key, path in reference.keys:
@@ -83,6 +86,27 @@ def _keys_of(source: Resource | None) -> list[str]:
     if source is None or source.body.get("type") == "kubernetes.io/service-account-token":
         return []
     return [key for field in ("data", "binaryData", "stringData") for key in map_at(source.body, field)]
+
+
+def _provided_keys(view: ClusterView, secret: Identity) -> list[str]:
+    """The keys of a Secret that an ExternalSecret or a SealedSecret makes, if that lists them all."""
+    if secret.kind != "Secret" or secret in view.inventory.owners:
+        return []
+    for sealed in view.all("bitnami.com", "SealedSecret", secret.namespace):
+        if sealed.name == secret.name:
+            return [*map_at(sealed.spec, "encryptedData"), *map_at(sealed.spec, "template", "data")]
+    keys: list[str] = []
+    for external in view.all("external-secrets.io", "ExternalSecret", secret.namespace):
+        target = map_at(external.spec, "target")
+        if (target.get("name") or external.name) != secret.name:
+            continue
+        template = map_at(target, "template")
+        if external.spec.get("dataFrom") or "templateFrom" in template or target.get("creationPolicy") == "Merge":
+            return []
+        keys += map_at(template, "data")
+        if "data" not in template or template.get("mergePolicy") == "Merge":
+            keys += [f"{dig(entry, 'secretKey')}" for entry in list_at(external.spec, "data")]
+    return keys
 
 
 def _needs(view: ClusterView, workload: Workload) -> list[_Need]:
@@ -139,4 +163,6 @@ def _claim_names(jobset_spec: Json, jobset_name: str) -> list[str]:
 def _remedy(view: ClusterView, wanted: Identity) -> str:
     add = "add an ExternalSecret or SealedSecret for it" if wanted.kind == "Secret" else "add it to an overlay"
     names = view.names(wanted.group, wanted.kind, wanted.namespace)
+    if wanted.kind == "ResourceClaimTemplate" and names:
+        add = f"name {quoted(names)}, which the namespace has; or {add}"
     return did_you_mean(wanted.name, names, f"{add}, or list it under the cluster's `existing`")

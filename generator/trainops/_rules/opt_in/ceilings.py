@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from trainops._documents.paths import Path, dig
 from trainops._documents.resources import Fault
-from trainops._k8s.amounts import gpus_in, is_gpu
+from trainops._k8s.devices import gpus_in, is_gpu
 from trainops._k8s.kinds import PIPELINE_VERSION, TRAIN_JOB
 from trainops._k8s.requests import pod_requests
 from trainops._predict.model.cluster_view import ClusterView

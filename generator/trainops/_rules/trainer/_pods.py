@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Resource
-from trainops._k8s.amounts import is_gpu
+from trainops._k8s.devices import is_accelerator
 from trainops._k8s.kinds import TRAIN_JOB, kind_names
 from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.edit_paths import setting_path
+from trainops._predict.model.phases import phases
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._predict.trainer.jobset_builder import FRAMEWORKS
@@ -22,7 +24,6 @@ INITIALIZERS = ("dataset-initializer", "model-initializer")
 JOBS: Path = ("spec", "template", "spec", "replicatedJobs")  # in a runtime
 PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")  # in a TrainJob
 PROCESSES: Path = ("spec", "trainer", "numProcPerNode")
-_OTHER_ACCELERATORS = ("aws.amazon.com/neuron", "habana.ai/gaudi", "huawei.com/Ascend")
 
 
 class Variable(NamedTuple):
@@ -50,6 +51,9 @@ class Container(NamedTuple):
             if env[index].get("name") == name:
                 return Variable((*self.path, "env", index), env[index])
         return None
+
+    def resource_path(self, resource: str) -> Path:
+        return setting_path(self.path, self.body, resource, ("limits", "requests"))
 
     def command_line(self) -> str:
         words = list_at(self.body, "command") + list_at(self.body, "args")
@@ -104,6 +108,26 @@ def replicated_job_path(pods: PodSet) -> Path:
     return pods.path[:3]
 
 
+def training_pods(workload: Workload) -> list[PodSet]:
+    """Those that run side by side as the nodes of one run. A runtime has none, since each job chooses its size."""
+    if not workload.is_submitted or not any(pods.size for pods in workload.pod_sets):
+        return []
+    together = [pods for pods in phases(workload)[0] if pods.step not in INITIALIZERS]
+    if workload.job.group_kind != TRAIN_JOB:
+        return together
+    return [pods for pods in together if pods.step == "trainer" or pods.name == "node"]
+
+
+def node_count(workload: Workload) -> int:
+    return sum(pods.size for pods in training_pods(workload))
+
+
+def main_containers(pods: PodSet) -> Iterator[Container]:
+    """All but the init containers."""
+    for index, container in enumerate(list_at(pods.spec, "containers")):
+        yield Container(pods.holder, (*pods.path, "spec", "containers", index), container)
+
+
 def node_container(pods: PodSet | None) -> Container | None:
     """The container `node` of the predicted pods, which is the one that Trainer configures."""
     if pods is None:
@@ -141,15 +165,11 @@ def resources_of(container: Json) -> Json:
     return {**limits, **requests}
 
 
-def is_accelerator(resource: str) -> bool:
-    return is_gpu(resource) or resource.startswith(_OTHER_ACCELERATORS)
-
-
 def accelerators(container: Json) -> dict[str, int]:
     """How many devices of each kind the container holds."""
     counts = {}
     for name, amount in resources_of(container).items():
-        if "/" in name and is_accelerator(name):
+        if is_accelerator(name):
             count = nanos(amount) // ONE
             if count > 0:
                 counts[name] = count
@@ -158,3 +178,7 @@ def accelerators(container: Json) -> dict[str, int]:
 
 def patches_of(view: ClusterView, job: Resource) -> Iterator[JobPatch]:
     return job_patches(job.spec, release(view.cluster.trainer).patch_field)
+
+
+def names_scheduler(pods: PodSet) -> bool:
+    return pods.spec.get("schedulerName") not in (None, "", "default-scheduler")

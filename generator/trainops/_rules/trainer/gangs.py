@@ -8,7 +8,7 @@ from trainops._findings import Severity
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import TRAINJOB, accelerators, replicated_job_path, runtime_spec
+from trainops._rules.trainer._pods import TRAINJOB, accelerators, names_scheduler, replicated_job_path, runtime_spec
 
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 _POLICY: Path = ("spec", "podGroupPolicy")
@@ -40,7 +40,7 @@ def gang_deadlock(view: ClusterView, workload: Workload) -> Results:
     if not any(pods.size for pods in waiting):
         return
     # The default scheduler ignores the PodGroup, unless it is itself built with the coscheduling plugin.
-    severity: Severity = "error" if any(map(_names_scheduler, first)) else "warning"
+    severity: Severity = "error" if any(map(names_scheduler, first)) else "warning"
     path = _STARTUP_ORDER if in_order else _depends_on_path(waiting[0])
     message = f"job `{waiting[0].name}` waits for pods that cannot start without it, since the gang counts them all"
     help = "let all jobs start together, moving preparation into init containers; or remove `podGroupPolicy`"
@@ -66,7 +66,7 @@ def ignored_volcano_setting(view: ClusterView, workload: Workload) -> Results:
     """A job is meant for Volcano, and its pods or its queue's name do not get there."""
     if gang_schedulers(workload) != ["volcano"] or not workload.pod_sets or workload.runtime is None:
         return
-    on_default = [pods for pods in workload.pod_sets if not _names_scheduler(pods)]
+    on_default = [pods for pods in workload.pod_sets if not names_scheduler(pods)]
     if on_default:
         name = on_default[0].name
         message = f"the pods of job `{name}` go to the default scheduler, which ignores Volcano's PodGroup"
@@ -94,7 +94,3 @@ def gang_schedulers(workload: Workload) -> list[str]:
 
 def _depends_on_path(pods: PodSet) -> Path:
     return (*replicated_job_path(pods), "dependsOn")
-
-
-def _names_scheduler(pods: PodSet) -> bool:
-    return pods.spec.get("schedulerName") not in (None, "", "default-scheduler")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trainops._documents.paths import Path, dig, list_at, map_at
+from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
+from trainops._k8s.devices import Device, device_of, mixed_vendors
 from trainops._predict.container.launchers import MPIRUN, PYTHON, TORCHRUN, Flag, Launch, Launcher
 from trainops._predict.container.reader import Run
 from trainops._predict.container.words import as_count
@@ -35,6 +36,7 @@ from trainops._rules.trainer._pods import (
     runtime_spec,
     trainer_pods,
 )
+from trainops._rules.trainer.uncounted_devices import ambiguous_count_fault, claimed_gpu_faults
 from trainops._text import counted
 
 # For each plugin, the variable through which Trainer passes the count.
@@ -59,6 +61,39 @@ class _Launch(NamedTuple):
         return str(num_proc_per_node) in (str(self.processes), "cpu")
 
 
+class _Held(NamedTuple):
+    """The accelerators of one node, or of all."""
+
+    resource: str
+    devices: int
+    device: Device
+
+    @property
+    def processes(self) -> int:
+        return self.devices * self.device.processes[0]
+
+    @property
+    def advice(self) -> str:
+        if self.device.advice:
+            return f": {self.device.advice}"
+        return ", or ask for as many devices as there are processes"
+
+    def suits(self, processes: int) -> bool:
+        return any(processes == self.devices * count for count in self.device.processes)
+
+
+def _held_by(container: Json) -> _Held | None:
+    """None if there are none, or if their number says nothing about the processes."""
+    counts = accelerators(container)
+    resource = next(iter(counts), "")
+    device = device_of(resource)
+    if device is None or mixed_vendors(counts):
+        return None
+    if device.sort in ("slice", "share") and sum(counts.values()) == 1:
+        device = device._replace(processes=(1,))  # more than one is a fault of its own
+    return _Held(resource, sum(counts.values()), device) if device.processes else None
+
+
 @rule("workload", kinds=LAUNCHED_KINDS)
 def process_count_mismatch(view: ClusterView, workload: Workload) -> Results:
     """A node starts more or fewer processes than it has GPUs."""
@@ -72,25 +107,21 @@ def _commands_count(workload: Workload, node: NodeLaunch) -> Results:
     """The command sets the count. It may be meant, so it is a warning."""
     launch = node.launch
     flag = _count_flag(node.run, launch)
-    held = accelerators(node.worker)
-    if flag is None or flag.number is None or not held or _chooses_devices(launch):
+    held = _held_by(node.worker)
+    if flag is None or flag.number is None or held is None or _chooses_devices(launch):
         return
     if flag.value == node.run.environment.values.get(_VARIABLES["torch"]) and workload.job.kind in TRAINJOB:
         return  # Trainer's count, which is checked where it is set
-    devices = sum(held.values())
-    device = next(iter(held))
+    starts = f"starts {counted(flag.number, 'process')}"
     if flag.name not in launch.launcher.total:
-        mismatch = f"each node holds {devices} `{device}` and starts {counted(flag.number, 'process')}"
+        mismatch = f"each node holds {held.devices} `{held.resource}` and {starts}"
     elif _spans_the_job(workload, node, flag.number):
-        devices *= node.nodes
-        mismatch = (
-            f"the job holds {devices} `{device}` and `{flag.spelling}` starts {counted(flag.number, 'process')} in all"
-        )
+        held = held._replace(devices=held.devices * node.nodes)
+        mismatch = f"the job holds {held.devices} `{held.resource}` and `{flag.spelling}` {starts} in all"
     else:
         return
-    if flag.number != devices:
-        help = f"set `{flag.spelling}` to {devices}, or ask for as many devices as there are processes"
-        yield flag.place.fault("", mismatch, help, "warning")
+    if not held.suits(flag.number):
+        yield flag.place.fault("", mismatch, f"set `{flag.spelling}` to {held.processes}{held.advice}", "warning")
 
 
 def _count_flag(run: Run, launch: Launch) -> Flag | None:
@@ -115,38 +146,45 @@ def _spans_the_job(workload: Workload, node: NodeLaunch, total: int) -> bool:
 
 
 def _trainers_count(view: ClusterView, workload: Workload) -> Results:
+    pods = pods_named(workload, "node") or trainer_pods(workload)
+    worker = node_container(pods)
+    if pods is None or worker is None or framework(workload) not in _VARIABLES:
+        return
+    ambiguous = ambiguous_count_fault(view, workload, worker)
+    if ambiguous and not any(_count_flag(node.run, node.launch) for node in node_launches(view, workload)):
+        yield ambiguous
+        return
     launch = _launch_of(view, workload)
     if launch is None:
         return
-    held = accelerators(launch.worker.body)
-    if not held:
+    if not accelerators(launch.worker.body):
+        yield from claimed_gpu_faults(view, workload, pods, launch.worker, launch.processes, launch.is_obeyed)
         if launch.plugin == "torch" and not launch.processes:
             help = "set `numProcPerNode` to 1 or more"
             subject = launch.worker.subject
             yield Fault("each node starts no process", help, subject, launch.value_path, severity="warning")
         return
-    devices = sum(held.values())
-    if launch.processes == devices:
+    held = _held_by(launch.worker.body)
+    if held is None or held.suits(launch.processes):
         return
-    device = next(iter(held))
-    mismatch = f"each node holds {devices} `{device}` and starts {counted(launch.processes, 'process')}"
-    chosen = _chosen_count(workload, launch, devices, mismatch)
+    mismatch = f"each node holds {held.devices} `{held.resource}` and starts {counted(launch.processes, 'process')}"
+    chosen = _chosen_count(workload, launch, held, mismatch)
     if chosen:
         yield chosen
     else:
-        yield from _miscounted_devices(view, workload, launch, device, devices, mismatch)
+        yield from _miscounted_devices(view, workload, launch, held, mismatch)
 
 
-def _chosen_count(workload: Workload, launch: _Launch, devices: int, mismatch: str) -> Fault | None:
+def _chosen_count(workload: Workload, launch: _Launch, held: _Held, mismatch: str) -> Fault | None:
     """The fault at the line where somebody set the count, if anybody did. It may be meant, so it is a warning."""
     job = workload.job
     if launch.plugin != "xgboost" and launch.follows(dig(job.body, *PROCESSES)):
-        help = f"set `numProcPerNode: {devices}`, or ask for as many devices as there are processes"
+        help = f"set `numProcPerNode: {held.processes}`{held.advice}"
         return Fault(mismatch, help, job, PROCESSES, severity="warning")
     # Releases that do not reserve the variable let a job set it.
     in_job_env = launch.variable.body in list_at(job.spec, "trainer", "env")
     if in_job_env or _is_runtimes_choice(workload, launch):
-        help = f"set the count to {devices}, or ask for as many devices as there are processes"
+        help = f"set the count to {held.processes}{held.advice}"
         return Fault(mismatch, help, launch.worker.subject, launch.value_path, severity="warning")
     return None
 
@@ -160,18 +198,19 @@ def _is_runtimes_choice(workload: Workload, launch: _Launch) -> bool:
     return launch.follows(chosen)
 
 
-def _miscounted_devices(
-    view: ClusterView, workload: Workload, launch: _Launch, device: str, devices: int, mismatch: str
-) -> Results:
+def _miscounted_devices(view: ClusterView, workload: Workload, launch: _Launch, held: _Held, mismatch: str) -> Results:
     """Trainer worked the count out, and overlooked devices."""
     job, worker = workload.job, launch.worker
+    device, devices = held.resource, held.devices
     per_node = dig(job.body, *PER_NODE)
     limit_path = (*worker.path, "resources", "limits", device)
     severity: Severity = "error" if launch.is_obeyed else "warning"
     if "gpu" not in device.lower():
         if launch.plugin != "xgboost" and not workload.hypothetical:
             message = f"{mismatch}, because Trainer does not take that for a GPU"
-            help = f"set `spec.trainer.numProcPerNode` in the TrainJob, usually to {devices}"
+            help = f"set `spec.trainer.numProcPerNode` in the TrainJob, usually to {held.processes}"
+            if held.device.advice:
+                help += held.advice
             yield Fault(message, help, worker.subject, limit_path, severity="warning", on_key=True)
     elif per_node is not None and device not in resources_of({"resources": per_node}):
         message = f"{mismatch}, because Trainer counts only the GPUs in `resourcesPerNode`"

@@ -19,10 +19,12 @@ from trainops._rules.trainer._pods import (
     accelerators,
     framework,
     node_container,
+    node_count,
     pods_named,
     replicated_job_path,
     runtime_node_container,
     trainer_pods,
+    training_pods,
 )
 from trainops._rules.trainer.lone_nodes import lone_node_fault
 
@@ -79,12 +81,42 @@ def _without_trainer_block(workload: Workload) -> Results:
     yield Fault(message, "add `trainer: {}` under `spec`", job, ("spec",), severity=severity, on_key=True)
 
 
-@rule("workload", kinds=TRAINJOB)
+@rule("workload", kinds=(*TRAINJOB, "PyTorchJob"))
 def unresolvable_master(view: ClusterView, workload: Workload) -> Results:
     """The address that a job is given for its first node does not resolve."""
+    yield from _without_cluster_dns(workload)
+    if workload.job.kind not in TRAINJOB:
+        return
     yield from _trainers_address(workload)
     for node in node_launches(view, workload):
         yield from _written_address(view, workload, node)
+
+
+def _without_cluster_dns(workload: Workload) -> Results:
+    """On the host's network, the default policy falls back to the node's resolver."""
+    for pods in workload.pod_sets:
+        policy = pods.spec.get("dnsPolicy") or "ClusterFirst"
+        on_host = bool(pods.spec.get("hostNetwork"))
+        if policy != "Default" and not (on_host and policy == "ClusterFirst"):
+            continue
+        if node_count(workload) < 2 or pods not in training_pods(workload) or not _meets_by_name(workload, pods):
+            continue
+        message = "these pods use their node's resolver, in which the names of the job's other pods do not exist"
+        help = "set `dnsPolicy: ClusterFirstWithHostNet`" if on_host else "remove `dnsPolicy`"
+        field = "dnsPolicy" if policy == "Default" else "hostNetwork"
+        yield Fault(message, help, pods.holder, (*pods.path, "spec", field), severity="error")
+        return
+
+
+def _meets_by_name(workload: Workload, pods: PodSet) -> bool:
+    if workload.job.kind not in TRAINJOB:
+        return True
+    if framework(workload) == "mpi":
+        return pods.name == "launcher"  # which looks up the names in the hostfile
+    container = node_container(pods)
+    if _address_variable(workload) is None or container is None:
+        return False
+    return not _has_own_address(container) or "PET_MASTER_ADDR" in container.command_line()
 
 
 def _written_address(view: ClusterView, workload: Workload, node: NodeLaunch) -> Results:

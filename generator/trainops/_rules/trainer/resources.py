@@ -5,6 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Severity
+from trainops._k8s.devices import is_accelerator
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
@@ -13,7 +14,6 @@ from trainops._rules.trainer._pods import (
     PER_NODE,
     TRAINJOB,
     accelerators,
-    is_accelerator,
     node_container,
     resources_of,
     runtime_node_container,
