@@ -1,6 +1,7 @@
 import base64
 import http.client
 import ssl
+import textwrap
 
 import pytest
 import yaml
@@ -138,7 +139,7 @@ def test_a_refresh_brings_the_facts_and_keeps_what_a_person_wrote(server, projec
     result = imports(project, server.kubeconfig)
     assert result.status == 0
     text, cluster = (project / CLUSTER).read_text(), load(project / CLUSTER)
-    assert (cluster["kubernetes"], cluster["trainer"], cluster["kueue"]) == ("1.34", "2.3", "0.19")
+    assert (cluster["kubernetes"], cluster["trainer"], cluster["kueue"]) == ("1.34", "2.3", "0.19.2")
     big, spot, cpu = cluster["nodePools"]
     assert big == {
         "name": "big",
@@ -267,3 +268,30 @@ def test_a_file_of_somebody_else_is_never_replaced(server, project):
     result = imports(project, server.kubeconfig)
     assert (result.status, tree(project)) == (2, before)
     assert f"{IMPORTED} is in the way" in result.err
+
+
+def test_trainers_release_and_gates_come_from_its_controller(server, project):
+    controller = """
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: trainer-config, namespace: default}
+        data: {config.yaml: "featureGates: {OptimizationJob: true, TrainJobDynamicResourceAllocation: true}"}
+        ---
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: trainer, namespace: default}
+        spec:
+          selector: {matchLabels: {app: trainer}}
+          template:
+            metadata: {labels: {app: trainer}}
+            spec:
+              volumes: [{name: config, configMap: {name: trainer-config}}]
+              containers:
+                - name: manager
+                  image: registry.example.com/trainer-controller-manager:v2.4.0
+                  args: ["--feature-gates=TrainJobStatus=true,TrainJobDynamicResourceAllocation=false"]
+    """
+    apply_all(server, textwrap.dedent(controller))
+    assert imports(project, server.kubeconfig).status == 0
+    cluster = load(project / CLUSTER)
+    assert (cluster["trainer"], cluster["trainerFeatureGates"]) == ("2.4", ["OptimizationJob", "TrainJobStatus"])

@@ -7,8 +7,8 @@ import yaml
 
 from tests.support.needs import REPOSITORY
 from tests.support.projects import JOB, RUNTIME, example_project, trainops
-from trainops._live.local.kubelet import expand
 from trainops._live.local.volumes import with_local_paths
+from trainops._predict.container.environment import expand
 
 
 @pytest.fixture
@@ -86,6 +86,19 @@ def test_sizes_can_be_chosen_and_what_spells_them_out_follows(dry_run):
     assert [each["container"] for each in found] == ["node-0-0", "node-0-1", "node-0-2"]
     assert found[0]["command"][2] == "torchrun --nnodes=3 --nproc_per_node 2 train.py 0.5"
     assert [found[0]["env"][name] for name in ("PET_NNODES", "PET_NPROC_PER_NODE", "WORLD_SIZE")] == ["3", "2", "6"]
+
+
+@pytest.mark.parametrize("flags", ["--nproc_per_node=$GPUS", '--nproc-per-node "${GPUS}"', "$FLAGS"])
+def test_a_size_in_a_variable_is_counted_and_follows(dry_run, flags):
+    trainer = f"""
+        numNodes: 8
+        command: [sh, -c, 'torchrun {flags} train.py']
+        env: [{{name: GPUS, value: "8"}}, {{name: FLAGS, value: --nproc-per-node=8}}]
+    """
+    assert "64 processes (8 a node), too many" in dry_run(trainer).err
+    [found] = containers(dry_run(trainer, "--nodes", 1, "--procs", 2))
+    assert "GPUS" not in found["command"][2]
+    assert found["env"]["FLAGS"] == "--nproc-per-node=2"
 
 
 def test_a_secret_is_never_printed_and_one_that_is_not_there_is_named(dry_run):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position, UsageError
-from trainops._k8s.kinds import TRAIN_JOB
+from trainops._k8s.kinds import OPTIMIZATION_JOB, TRAIN_JOB
 from trainops._pipeline.collector import FindingCollector
 
 
@@ -13,7 +13,7 @@ def rendered(collector: FindingCollector) -> tuple[list[Resource], list[Finding]
     built = {id(workload.owner): workload.objects for workload in collector.workloads if workload.built}
     errors = [finding for finding in collector.findings if finding.severity == "error"]
     obstacles = list(filter(_may_hide_a_job, errors))
-    jobs = [resource for resource in collector.view.resources if resource.group_kind == TRAIN_JOB]
+    jobs = [resource for resource in collector.view.resources if resource.group_kind in (TRAIN_JOB, OPTIMIZATION_JOB)]
     if not jobs and not obstacles:
         raise UsageError("there is no TrainJob to render; name the files of a job and its runtime")
     objects: list[Resource] = []

@@ -23,7 +23,7 @@ from trainops._pipeline.normalize import edited
 from trainops._pipeline.on_change import RESPELL_ANNOTATION
 from trainops._pipeline.spelling import spelt_like
 from trainops._pipeline.workspace import Workspace
-from trainops._predict.apiserver.encoding import respelt, sparse_round_trip
+from trainops._predict.apiserver.encoding import first_spelling, respelt
 from trainops._predict.apiserver.go_types import trainer_type
 from trainops._predict.dispatch import Find, update_faults
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
@@ -98,7 +98,7 @@ class StoredForm:
         def rewrite(body: Json) -> Json:
             parts = self._own_parts(body["spec"])
             if existing is None:
-                parts = sparse_round_trip(self._type, parts)
+                parts = first_spelling(self._type, parts)
             else:
                 parts = spelt_like(self._type, parts, self._own_parts(existing.spec))
                 if may_respell(source) and any(map(self._passes_a_webhook, (existing.spec, parts))):

@@ -24,14 +24,19 @@ class Releases(NamedTuple):
     kubernetes: Version
     trainer: Version
     kueue: Version | None
+    kueue_patch: int | None = None
 
     @classmethod
     def of(cls, cluster: Cluster) -> Releases:
-        return cls(cluster.kubernetes, cluster.trainer, cluster.kueue)
+        return cls(cluster.kubernetes, cluster.trainer, cluster.kueue, cluster.kueue_patch)
 
     def __str__(self) -> str:
         text = f"Kubernetes {self.kubernetes}, Trainer {self.trainer}"
-        return f"{text}, Kueue {self.kueue}" if self.kueue else text
+        if self.kueue:
+            text += f", Kueue {self.kueue}"
+        if self.kueue_patch is not None:
+            text += f".{self.kueue_patch}"
+        return text
 
 
 class Past:

@@ -17,7 +17,7 @@ from trainops._documents.writer import dump, dump_all, scalar
 from trainops._findings import Finding, InputError, Position, UsageError
 from trainops._k8s.kinds import JOBSET, RUNTIMES, TRAIN_JOB
 from trainops._k8s.names import dns_subdomain_problem
-from trainops._k8s.versions import parse_version
+from trainops._k8s.versions import Version, parse_patch, parse_version
 from trainops._live.cluster.client import Forbidden, Server
 from trainops._live.cluster.existing import EVERYWHERE, Listing, Place, crd_name, listings, place_of, read_crd
 from trainops._live.cluster.pools import merged_pools
@@ -34,6 +34,8 @@ _HEADER = MARKER + b" from the live cluster. Do not edit: run `trainops cluster 
 # Tells a later import, which may be forbidden to look, that there was nothing else in these.
 _NAMESPACES_LINE = "# Namespaces:"
 _RELEASES = ("kubernetes", "trainer", "kueue")
+_GATES = "trainerFeatureGates"
+_UNKNOWN = Version(0, 0)  # in the file of a cluster that is new
 _TRAINER_KINDS = {TRAIN_JOB, *RUNTIMES, JOBSET}
 
 
@@ -201,11 +203,18 @@ def _changes(files: WorkTree, source: Source, ours: Mapping[str, bytes], content
 
 def _with_releases(source: Source, server: Server, warnings: list[str]) -> Json:
     document: Json = parse(source.text, source.path, traced=True).documents[source.document]
-    given = {key: parse_version(spelling(document[key])) for key in _RELEASES if document.get(key) is not None}
-    written = {key: version for key, version in given.items() if version and version.major + version.minor}
-    found = releases(server, written, warnings)
-    changed = {key: f"{version}" for key, version in found.items() if written.get(key) != version}
-    return without(document, *(key for key in _RELEASES if key not in found)) | changed
+    given = {key: spelling(document[key]) for key in _RELEASES if document.get(key) is not None}
+    written = {key: text for key, text in given.items() if parse_version(text) not in (None, _UNKNOWN)}
+    found, gates = releases(server, written, warnings)
+    changed: Json = {key: text for key, text in found.items() if not _is_same_release(written.get(key, ""), text)}
+    gone = [key for key in _RELEASES if key not in found]
+    if gates is not None and gates != set(list_at(document, _GATES)):
+        changed[_GATES] = sorted(gates)
+    return without(document, *gone) | changed
+
+
+def _is_same_release(written: str, found: str) -> bool:
+    return parse_version(written) == parse_version(found) and parse_patch(found) in (None, parse_patch(written))
 
 
 def _with_least_edits(source: Source, document: Json) -> str:

@@ -15,6 +15,7 @@ from trainops._documents.resources import Identity, Resource
 from trainops._findings import UsageError
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import container_limits, container_requests
+from trainops._predict.container.environment import expand
 
 LOOPBACK = "127.0.0.1"
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
@@ -37,17 +38,6 @@ Find = Callable[[Identity], Resource | None]
 class VolumeFile(NamedTuple):
     content: bytes
     mode: int
-
-
-def expand(text: str, variables: Mapping[str, str]) -> str:
-    """`$(NAME)` is replaced if it is known, and `$$` is one `$`."""
-
-    def replacement(match: re.Match[str]) -> str:
-        if match[0] == "$$":
-            return "$"
-        return variables.get(match[1], match[0])
-
-    return re.sub(r"\$\$|\$\(([^)]*)\)", replacement, text)
 
 
 def all_containers(spec: Json) -> list[Json]:

@@ -10,10 +10,11 @@ from trainops._documents.paths import Json, dig, list_at
 from trainops._findings import UsageError
 from trainops._k8s.requests import is_sidecar
 from trainops._live.local import sizes
-from trainops._live.local.kubelet import Find, Kubelet, expand
+from trainops._live.local.kubelet import Find, Kubelet
 from trainops._live.local.network import WORD_BREAK, Network, port_variables, refuse_other_hosts, with_local_ports
 from trainops._live.local.pods import all_pods
 from trainops._live.local.volumes import Volumes, with_local_paths
+from trainops._predict.container.environment import expand
 from trainops._predict.jobset.controller import children
 from trainops._predict.model.workload import PodSet, Workload
 
@@ -131,7 +132,7 @@ class _Planner:
         # First, what the cluster would set. Its notes are dropped, since the second pass makes them again.
         on_cluster = Kubelet(pod.body, self._find, lambda _: None).variables(container, overrides)
         line_on_cluster = _command_line(words, on_cluster)
-        new_sizes = self._sizes(pod, on_cluster, line_on_cluster)
+        new_sizes = self._sizes(pod, on_cluster, words)
         ports = self._network.ports(on_cluster, line_on_cluster, pod.pod_set.name)
 
         # Then again with local sizes and ports, so that whatever refers to one of them follows it.
@@ -152,13 +153,13 @@ class _Planner:
         folder = self._working_folder(container.get("workingDir"), mounts)
         return Container(label, role, local_words, {"HOSTNAME": hostname} | variables, folder)
 
-    def _sizes(self, pod: _Pod, variables: Mapping[str, str], command: str) -> sizes.Sizes:
+    def _sizes(self, pod: _Pod, variables: Mapping[str, str], words: list[str]) -> sizes.Sizes:
         chosen: sizes.Sizes = {}
         if not sizes.is_distributed(pod.pod_set):
             return chosen
         if self._options.nodes:
             chosen[sizes.NODES] = self._options.nodes
-        procs = sizes.procs_on_cluster(variables, command)
+        procs = sizes.procs_on_cluster(variables, words)
         if self._options.procs:
             chosen[sizes.PROCS] = self._options.procs
         elif procs.isdecimal():

@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 from trainops._documents.files import is_within
 from trainops._documents.paths import Json, dig, list_at
 from trainops._findings import UsageError
-from trainops._live.local.kubelet import Kubelet, VolumeFile, all_containers, expand
+from trainops._live.local.kubelet import Kubelet, VolumeFile, all_containers
+from trainops._predict.container.environment import expand
 
 _HOST_PATHS = ("/dev", "/proc", "/sys", "/etc/localtime")
 

@@ -15,7 +15,13 @@ from trainops._documents.identity_cache import Memo, remember
 from trainops._documents.origins import Traced, with_origin
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._k8s.quantities import parse_quantity
-from trainops._predict.apiserver.go_types import ALWAYS_WRITTEN, ZERO_QUANTITIES, is_omitted, trainer_type
+from trainops._predict.apiserver.go_types import (
+    ALWAYS_WRITTEN,
+    EMPTY_DEFAULTS,
+    ZERO_QUANTITIES,
+    is_omitted,
+    trainer_type,
+)
 from trainops._schema.nodes import Node
 
 # Go keeps the spelling of a number whose decimals fill whole groups of three.
@@ -84,6 +90,15 @@ class RoundTrip:
 round_trip = RoundTrip(cached=True)
 # The same for a patch or a manifest, in which an added empty struct would only be noise.
 sparse_round_trip = RoundTrip(adds=ZERO_QUANTITIES, cached=True)
+
+
+def _drop_empty_default(type_name: str, struct: Json) -> None:
+    if type_name in EMPTY_DEFAULTS and struct.get(EMPTY_DEFAULTS[type_name]) == "":
+        del struct[EMPTY_DEFAULTS[type_name]]
+
+
+# The same for a job that was never applied.
+first_spelling = RoundTrip(adds=ZERO_QUANTITIES, set_defaults=_drop_empty_default, cached=True)
 # What a mutating webhook leaves: its framework sends back what was changed or added, and nothing that was dropped.
 respelt = RoundTrip(adds=ZERO_QUANTITIES, drops_zeros=False)
 

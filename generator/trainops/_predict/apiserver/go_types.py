@@ -50,6 +50,9 @@ _KEPT_IF_EMPTY = {
     "VolumeMount": ("mountPropagation", "recursiveReadOnly"),
     "WindowsSecurityContextOptions": ("gmsaCredentialSpec", "gmsaCredentialSpecName", "runAsUserName"),
 }
+# Go keeps these if they are empty, though that is their default. A new job is written without them.
+EMPTY_DEFAULTS = {"HostPathVolumeSource": "type"}
+
 # Most flags and numbers are pointers. These are not.
 _OMITTED_IF_ZERO = {
     "AWSElasticBlockStoreVolumeSource": ("partition",),

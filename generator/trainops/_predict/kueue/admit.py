@@ -9,13 +9,12 @@ from trainops._documents.paths import dig
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.amounts import scarcest_first
-from trainops._k8s.kinds import KUEUE
 from trainops._k8s.quantities import ONE
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.kueue.charges import charges
 from trainops._predict.kueue.device_classes import claim_problems
 from trainops._predict.kueue.flavors import Obstacle, mismatch
-from trainops._predict.kueue.local_queues import QUEUE_LABEL, label_path, local_queue_of, queued_object
+from trainops._predict.kueue.local_queues import GATES, QUEUE_LABEL, label_path, local_queue_of, queued_object
 from trainops._predict.kueue.queues import Problem, Problems, ResourceGroup, missing, route
 from trainops._predict.kueue.quota import Excess, QueueQuota, Request
 from trainops._predict.kueue.releases import kueue_release
@@ -25,7 +24,6 @@ from trainops._predict.model.edit_paths import amount_path, taint_path
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._text import nearest, quoted
 
-GATES = f"{KUEUE}/admission-gated-by"
 _MOST_REASONS = 3
 
 

@@ -9,7 +9,7 @@ from trainops._documents.paths import dig, list_at
 from trainops._documents.resources import Fault
 from trainops._k8s import names
 from trainops._k8s.kinds import KUEUE
-from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, label_path, local_queue_of
+from trainops._predict.kueue.local_queues import GATES, QUEUE_LABEL, is_job, label_path, local_queue_of
 from trainops._predict.kueue.releases import KueueRelease, kueue_release
 from trainops._predict.kueue.topology import annotation_refusals
 from trainops._predict.model.cluster_view import ClusterView
@@ -17,7 +17,6 @@ from trainops._predict.model.workload import Workload
 
 _DEADLINE = f"{KUEUE}/max-exec-time-seconds"
 _ELASTIC = f"{KUEUE}/elastic-job"
-_GATES = f"{KUEUE}/admission-gated-by"
 _MOST_PATCHES = 16
 
 
@@ -49,15 +48,13 @@ def _labels(view: ClusterView, workload: Workload) -> Iterator[Fault]:
 
 
 def _gates(workload: Workload) -> Iterator[Fault]:
-    listed = workload.job.annotations.get(_GATES)
+    listed = workload.job.annotations.get(GATES)
     if not listed:
         return
     gates = [gate.strip() for gate in listed.split(",")]
     if len(set(gates)) < len(gates) or not all(re.fullmatch(r"[a-z0-9.-]+/\S+", gate) for gate in gates):
-        message = f"`{_GATES}` must list different names that each begin with a domain, and is `{listed}`"
-        yield Fault(
-            message, "write one such as example.com/approval", workload.job, ("metadata", "annotations", _GATES)
-        )
+        message = f"`{GATES}` must list different names that each begin with a domain, and is `{listed}`"
+        yield Fault(message, "write one such as example.com/approval", workload.job, ("metadata", "annotations", GATES))
 
 
 def _of_trainjob(workload: Workload, kueue: KueueRelease) -> Iterator[Fault]:

@@ -60,14 +60,16 @@ def other_queue_results(view: ClusterView, workload: Workload) -> Iterator[Fault
     choice = _chosen_queue(workload)
     if choice is None:
         return
-    wanted = choice.queue
+    # kustomize gives a namespace to any kind that it does not know, and the API server drops it.
+    known = view.inventory.identities(choice.group, "Queue")
+    wanted = next((identity for identity in known if identity.name == choice.queue.name), choice.queue)
     queue = view.find(wanted)
     if queue:
         yield from _over_limit(workload, queue)
         return
     if wanted.name in _BUILT_IN[wanted.group] or view.exists(wanted):
         return
-    names = view.names(wanted.group, wanted.kind)
+    names = [identity.name for identity in known] + view.names(wanted.group, wanted.kind)
     if not names or view.exists(wanted) is None:
         yield NotChecked(f"Queue {wanted.name}", "the scheduler's queues are not in view")
         return
