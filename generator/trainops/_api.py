@@ -76,9 +76,9 @@ def _checked(
 ) -> FindingCollector:
     if isinstance(gates, str):
         raise UsageError(f"`feature_gates` takes a list of names, such as [{gates!r}]")
-    cluster = standalone.loose_cluster(_version(kubernetes), _version(trainer), gates=frozenset(gates))
+    cluster = standalone.standalone_cluster(_version(kubernetes), _version(trainer), gates=frozenset(gates))
     names = [os.fspath(path) for path in paths]
-    return standalone.check_standalone(standalone.load(Library(standalone.LooseFiles()), names, cluster), cluster)
+    return standalone.check_standalone(standalone.load(Library(standalone.StandaloneFiles()), names, cluster), cluster)
 
 
 def _version(text: str | None) -> Version | None:

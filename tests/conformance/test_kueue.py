@@ -81,7 +81,7 @@ def test_the_charges_and_flavors_are_the_recorded_ones(tmp_path, name):
         return charges(checked.view, job), admit(checked.view, job).flavors
 
     workspace = open_workspace(str(project(tmp_path, name)))
-    [result] = evaluate(workspace, Request(jobs=1, inspect=inspect)).verdicts.values()
+    [result] = evaluate(workspace, Request(jobs=1, inspect=inspect)).overlays.values()
     demands, flavors = result.inspected
     recorded = CASES[name]["workload"]["podSets"]
     assert {demand.pods.name for demand in demands} == recorded.keys()

@@ -7,7 +7,7 @@ import yaml
 
 from tests.support.projects import trainops
 from trainops._documents.parsed_files import Library
-from trainops._pipeline.standalone import LooseFiles, check_standalone, load, loose_cluster
+from trainops._pipeline.standalone import StandaloneFiles, check_standalone, load, standalone_cluster
 
 IMAGE = "registry.example.com/ml/train:1.0"
 REMOVE = object()
@@ -109,8 +109,8 @@ def located(findings, path):
 
 def workloads(path, trainer=None):
     """By the owner's kind."""
-    cluster = loose_cluster(None, trainer)
-    judge = check_standalone(load(Library(LooseFiles()), [str(path)], cluster), cluster)
+    cluster = standalone_cluster(None, trainer)
+    judge = check_standalone(load(Library(StandaloneFiles()), [str(path)], cluster), cluster)
     return {each.owner.kind: each for each in judge.workloads}
 
 

@@ -89,9 +89,7 @@ def _for_ci(result: Generation, arguments: argparse.Namespace) -> Report:
 def _capacity_tables(result: Generation) -> Iterator[str]:
     for cluster in result.workspace.project.clusters:
         overlays = [
-            overlay
-            for destination, overlay in result.evaluation.verdicts.items()
-            if destination.cluster == cluster.name
+            overlay for destination, overlay in result.run.overlays.items() if destination.cluster == cluster.name
         ]
         if not overlays:
             continue
@@ -102,12 +100,12 @@ def _capacity_tables(result: Generation) -> Iterator[str]:
 
 def _outcome(result: Generation, arguments: argparse.Namespace) -> Iterator[str]:
     check, base, quiet = arguments.check, arguments.base, arguments.quiet
-    changes = result.evaluation.changes
+    changes = result.run.changes
     if check or (len(changes) <= _MOST_LISTED and not quiet):
         words = _OUT_OF_DATE if check else _DONE
         yield from (f"{words[change.action]:8} {change.path}" for change in changes)
     held_by_reason: dict[str, list[str]] = {}
-    for destination, reason in result.evaluation.held.items():
+    for destination, reason in result.run.held.items():
         held_by_reason.setdefault(reason, []).append(f"{destination}")
     for reason, destinations in held_by_reason.items():
         yield f"not written: {listed(destinations, _MOST_LISTED)} ({reason})"
@@ -118,8 +116,8 @@ def _outcome(result: Generation, arguments: argparse.Namespace) -> Iterator[str]
 
 
 def _total(result: Generation, check: bool) -> Iterator[str]:
-    run, output = result.evaluation, result.workspace.project.output
-    written = [overlay for destination, overlay in run.verdicts.items() if destination not in run.held]
+    run, output = result.run, result.workspace.project.output
+    written = [overlay for destination, overlay in run.overlays.items() if destination not in run.held]
     objects = sum(overlay.objects for overlay in written)
     size = f"{counted(objects, 'object')} in {counted(len(written), 'Application')}"
     if check and run.changes:

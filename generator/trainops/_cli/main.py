@@ -24,6 +24,8 @@ COMMANDS = {
     "build": "print one kustomization, as `kustomize build` does",
     "render": "print the JobSet and other objects that Trainer will create",
     "diff": "show a reviewer what a change does to objects and pods",
+    "list": "list jobs, runtimes, images or queues, by what they use",
+    "status": "show each job's state on a live cluster, and record those that have finished",
     "blame": "show the file and line that set each value of an object",
     "explain": "print a rule's page, or list the rules",
     "policy": "run the pass and fail cases of admission policies",

@@ -10,13 +10,13 @@ from collections.abc import Iterable
 
 from trainops._cli import options
 from trainops._cli.reporting import print_aside, source_lines
-from trainops._cli.standalone import lender_of
+from trainops._cli.standalone import named_cluster
 from trainops._documents.parsed_files import Library
 from trainops._findings import UsageError
 from trainops._migrate.files import migrate_files, write_files
 from trainops._migrate.objects import Options
 from trainops._migrate.texts import Render, plainly
-from trainops._pipeline.standalone import Loaded, LooseFiles, check_standalone, loose_cluster
+from trainops._pipeline.standalone import Loaded, StandaloneFiles, check_standalone, standalone_cluster
 from trainops._report.formats import FORMATS, format_for_programs
 from trainops._report.report import make_report
 
@@ -36,20 +36,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    files = LooseFiles()
+    files = StandaloneFiles()
     library, paths = Library(files), [files.name(path) for path in arguments.paths]
     render = _for_writing(paths) if arguments.write else plainly
-    lender, lent = lender_of(arguments)
-    cluster = loose_cluster(arguments.kubernetes, arguments.trainer, lent)
+    workspace, lent = named_cluster(arguments)
+    cluster = standalone_cluster(arguments.kubernetes, arguments.trainer, lent)
     if arguments.source and arguments.source > cluster.trainer:
         raise UsageError(f"manifests migrate only forwards, and --from is later than Trainer {cluster.trainer}")
-    target = check_standalone(Loaded([], [], []), cluster, None, lender).view.target
+    target = check_standalone(Loaded([], [], []), cluster, None, workspace).view.target
     chosen = Options(arguments.source, arguments.runtime, arguments.accept_loss)
     outcome = migrate_files(library, paths, target, chosen, render)
     report = make_report(outcome.findings, not_checked=outcome.not_checked)
     if not (outcome.texts or report.findings or report.not_checked):
         raise UsageError(f"there is no Kubernetes object in {', '.join(arguments.paths)}; check the path")
-    source = source_lines(library, *([lender.library] if lender else []))
+    source = source_lines(library, *([workspace.library] if workspace else []))
     if arguments.write:
         write_files({path: outcome.texts[path] for path in outcome.changed})
     else:

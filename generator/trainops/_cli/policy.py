@@ -12,7 +12,7 @@ from trainops._documents.patterns import matches, matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Finding, InputError, UsageError
 from trainops._k8s.kinds import RUNTIMES, TRAIN_JOB
-from trainops._pipeline.normalize import settle
+from trainops._pipeline.normalize import normalize
 from trainops._pipeline.workspace import Workspace, open_workspace
 from trainops._policy.vap.check import made_from
 from trainops._policy.vap.model import AdmissionPolicies
@@ -94,7 +94,7 @@ def _run_test(workspace: Workspace, policies: AdmissionPolicies, test: Resource)
         raise bad_test(test, ("policy",), f"`policies/` has no ValidatingAdmissionPolicy named `{name}`", help)
     policy = by_name[name]
     schemas = _schemas(workspace, test)
-    for case in read_cases(test, workspace.library, lambda resource: settle(resource, schemas, "default")):
+    for case in read_cases(test, workspace.library, lambda resource: normalize(resource, schemas, "default")):
         _require_known_fields(case, schemas)
         made = _made_of(case, AdmissionPolicies((policy,)), schemas)
         yield _Result(name, case, outcome(policy, policies.others, case, made, schemas))

@@ -14,7 +14,7 @@ import time
 
 from trainops._cli import options
 from trainops._cli.reporting import print_aside, source_lines, wants_colour
-from trainops._cli.standalone import judge_files
+from trainops._cli.standalone import check_files
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json
 from trainops._documents.writer import dump_all
@@ -98,8 +98,8 @@ def _checked_job(arguments: argparse.Namespace) -> tuple[FindingCollector, list[
     if arguments.paths:
         if arguments.overlay:
             raise UsageError("--overlay is for a job of the project; name no files")
-        library, collector, lender = judge_files(arguments)
-        return collector, [library, *([lender.library] if lender else [])]
+        library, collector, workspace = check_files(arguments)
+        return collector, [library, *([workspace.library] if workspace else [])]
     if not arguments.job:
         raise UsageError("name a job of the project with --job, or the files of a job and its runtime")
     if arguments.trainer or arguments.kubernetes:

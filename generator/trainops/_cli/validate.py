@@ -87,7 +87,7 @@ def _project(arguments: argparse.Namespace) -> Report:
 
 
 def _files(arguments: argparse.Namespace) -> Report:
-    from trainops._cli.standalone import judge_files
+    from trainops._cli.standalone import check_files
 
     if arguments.overlay:
         raise UsageError("--overlay is for a project; name no files")
@@ -97,18 +97,18 @@ def _files(arguments: argparse.Namespace) -> Report:
         from trainops._pipeline.related_files import related_files
 
         arguments.paths += related_files(arguments.paths)
-    library, collector, lender = judge_files(arguments, arguments.previous)
+    library, collector, workspace = check_files(arguments, arguments.previous)
     if arguments.server:
         from trainops._live.cluster.dry_run import Batch
 
         _ask_server(arguments, [Batch(collector, collector.view.resources, collector.workloads)], collector.findings)
     libraries: list[Library] = [library]
     report = make_report(collector.findings, (), collector.not_checked)
-    if lender:
+    if workspace:
         from trainops._policy.waivers import Waivers
 
-        report = make_report(*Waivers(lender.project.policy).sift(collector.findings), collector.not_checked)
-        libraries.append(lender.library)
+        report = make_report(*Waivers(workspace.project.policy).sift(collector.findings), collector.not_checked)
+        libraries.append(workspace.library)
     print_report(report, arguments.format, source_lines(*libraries), os.curdir, strict=arguments.strict)
     return report
 
@@ -122,7 +122,7 @@ def _with_server(arguments: argparse.Namespace, workspace: Workspace) -> RunResu
     destinations = select_destinations(workspace, [cluster], arguments.overlay)
     with progress_line() as progress:
         evaluation = evaluate(workspace, Request(destinations, jobs=1, progress=progress, inspect=whole))
-    batches = [batch_of(verdict.inspected) for verdict in evaluation.verdicts.values()]
+    batches = [batch_of(verdict.inspected) for verdict in evaluation.overlays.values()]
     _ask_server(arguments, batches, evaluation.findings)
     standing, waived = Waivers(workspace.project.policy).sift(
         finding for batch in batches for finding in batch.collector.findings

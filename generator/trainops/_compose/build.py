@@ -22,6 +22,7 @@ from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Path, dig
 from trainops._documents.reader import Parsed
 from trainops._findings import Finding, InputError, Position
+from trainops._project.placement import are_placed_apart
 from trainops._schema.catalog import Schemas
 
 T = TypeVar("T")
@@ -34,6 +35,8 @@ class Options(NamedTuple):
     fallback: bool = False  # hand Helm charts, remote bases and plugins to the kustomize program
     restrict_loads: bool = True  # a file must lie in or below the folder of its kustomization
     fallback_arguments: tuple[str, ...] = ()
+    cluster: str = ""  # that the build is for, if that is known
+    mirrors: tuple[tuple[str, str], ...] = ()  # each a prefix of images' full names, and what takes its place
 
 
 class NeedsProgram(Exception):
@@ -191,7 +194,7 @@ class Build:
         self.work(costs.ADD_OBJECT + len(entry.earlier))
         for slot in self.objects.known_as(entry.id):
             self.work(1)
-            if slots[slot].id == entry.id:
+            if slots[slot].id == entry.id and not are_placed_apart(slots[slot].body, entry.body):
                 self.report_duplicate(slots[slot], entry)
                 return
         self.objects.add(entry)

@@ -13,7 +13,10 @@ from trainops._compose.config_schemas import PATCH, checked
 from trainops._compose.finalize import finish
 from trainops._compose.log import Log, TooMuch, refuse
 from trainops._compose.objects import NO_NAMESPACE, Entry
+from trainops._compose.placement import Clusters, check_placements, drop_others
+from trainops._compose.transformers.images import mirror_images
 from trainops._compose.transformers.patches import apply_patch
+from trainops._compose.transformers.sweep import check_leftover_placeholders
 from trainops._documents.origins import plain
 from trainops._documents.parsed_files import Library
 from trainops._documents.paths import Json, dig, put
@@ -21,7 +24,7 @@ from trainops._documents.resources import Identity, Resource, resource
 from trainops._findings import Finding, Position
 from trainops._schema.catalog import Schemas
 
-__all__ = ["Composer", "Composition", "Options"]
+__all__ = ["Clusters", "Composer", "Composition", "Options"]
 
 _Recipe = Callable[[Layers, Build], list[Entry]]
 
@@ -40,9 +43,9 @@ class Composer:
     def __init__(self, library: Library, schemas: Schemas, options: Options | None = None) -> None:
         self._layers = Layers(library, schemas, options or Options())
 
-    def build(self, folder: str, components: Sequence[str] = ()) -> Composition:
+    def build(self, folder: str, components: Sequence[str] = (), clusters: Clusters | None = None) -> Composition:
         """`components` are folders that apply after all of the kustomization's own work."""
-        return self._compose(folder, partial(_overlay, components))
+        return self._compose(folder, partial(_overlay, components, clusters))
 
     def apply_patches(self, resources: Sequence[Resource], patches: Sequence[Any], folder: str) -> Composition:
         """`patches` are traced entries, as under a kustomization's `patches`; their paths start at `folder`."""
@@ -87,7 +90,7 @@ def _run(layers: Layers, folder: str, recipe: _Recipe) -> tuple[list[Entry], Log
     return entries, build.log
 
 
-def _overlay(components: Sequence[str], layers: Layers, build: Build) -> list[Entry]:
+def _overlay(components: Sequence[str], clusters: Clusters | None, layers: Layers, build: Build) -> list[Entry]:
     build.folder = layers.library.files.resolve(build.folder)
     kustomization = layers.read(build, build.folder)
     settings = kustomization.settings
@@ -105,6 +108,11 @@ def _overlay(components: Sequence[str], layers: Layers, build: Build) -> list[En
                 refuse("needs-kustomize", message, "move this to a base, and list that in the component", need.site)
         if settings.get("namespace"):
             _adopt(build, own_slots, build.own(settings["namespace"]))
+    drop_others(build)
+    check_leftover_placeholders(build)
+    if clusters:
+        check_placements(build, clusters)
+    mirror_images(build)
     return finish(build, settings)
 
 

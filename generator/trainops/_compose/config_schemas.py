@@ -8,7 +8,7 @@ from trainops._compose.build import Build
 from trainops._documents.origins import derive, position_of
 from trainops._documents.paths import Json
 from trainops._findings import InputError, Position
-from trainops._project.config_schemas import PAIRS, TARGET, record
+from trainops._project.config_schemas import STRING_MAP, TARGET, record
 from trainops._schema.config_schema import shape_findings
 from trainops._text import did_you_mean
 
@@ -51,7 +51,9 @@ REPLACEMENT = record(
     }
 )
 
-_GENERATOR_OPTIONS = record({"labels": PAIRS, "annotations": PAIRS, "disableNameSuffixHash": FLAG, "immutable": FLAG})
+_GENERATOR_OPTIONS = record(
+    {"labels": STRING_MAP, "annotations": STRING_MAP, "disableNameSuffixHash": FLAG, "immutable": FLAG}
+)
 GENERATOR: Json = {
     "name": NAME,
     **_texts("namespace", "env", "behavior"),
@@ -72,9 +74,11 @@ KUSTOMIZATION = record(
         **dict.fromkeys(("resources", "bases", "components", "configurations", "crds"), NAMES),
         **dict.fromkeys(("generators", "transformers", "validators", "patchesStrategicMerge"), NAMES),
         **_texts("namespace", "namePrefix", "nameSuffix"),
-        "labels": many(record({"pairs": PAIRS, "includeSelectors": FLAG, "includeTemplates": FLAG, "fields": FIELDS})),
-        "commonLabels": PAIRS,
-        "commonAnnotations": PAIRS,
+        "labels": many(
+            record({"pairs": STRING_MAP, "includeSelectors": FLAG, "includeTemplates": FLAG, "fields": FIELDS})
+        ),
+        "commonLabels": STRING_MAP,
+        "commonAnnotations": STRING_MAP,
         "patches": many(PATCH),
         "patchesJson6902": many(PATCH),
         "images": many(IMAGE),
@@ -142,7 +146,7 @@ def _as_go_reads(value: Any, shape: Json) -> Any:
         return [_as_go_reads(item, shape["items"]) for item in value]
     if not isinstance(value, dict):
         return value
-    if shape is PAIRS:
+    if shape is STRING_MAP:
         return nulls_as_text(value)
     shapes = shape.get("properties", {})
     unused_keys = {key.lower(): key for key in shapes if key not in value}

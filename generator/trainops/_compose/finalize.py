@@ -14,6 +14,7 @@ from trainops._compose.variables import expand_variables
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, dig, map_at, without
 from trainops._documents.writer import scalar
+from trainops._project.placement import are_placed_apart
 
 _LOCAL = "config.kubernetes.io/local-config"
 # Notes that kustomize and kpt leave for themselves. kustomize removes them, whoever wrote them.
@@ -36,13 +37,14 @@ def finish(build: Build, settings: Json) -> list[Entry]:
     if any(entry.variables for entry in build.objects):
         expand_variables(build)
     _add_hashes(build, pipelines=True)  # last, since their content holds names
-    entries: dict[Id, Entry] = {}
+    first_of: dict[Id, Entry] = {}
+    ordered = []
     for entry in build.objects:
         if dig(entry.body, "metadata", "annotations", _LOCAL) in (None, "false"):
-            if entry.id in entries:
-                build.report_duplicate(entries[entry.id], entry)
-            entries[entry.id] = _without_notes(entry)
-    ordered = list(entries.values())
+            first = first_of.setdefault(entry.id, entry)
+            if first is not entry and not are_placed_apart(first.body, entry.body):
+                build.report_duplicate(first, entry)
+            ordered.append(_without_notes(entry))
     with build.applying(settings.get("sortOptions")):
         ordered = _in_order(ordered, settings.get("sortOptions") or {})
     for option in settings.get("buildMetadata") or ():

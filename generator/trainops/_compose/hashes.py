@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from trainops._compose.build import Build
@@ -46,3 +47,7 @@ def go_json(value: Any, indent: int | None = None) -> str:
         separators = (",", ": ")
     text = json.dumps(value, sort_keys=True, ensure_ascii=False, indent=indent, separators=separators)
     return text.translate(_ESCAPED_BY_GO)
+
+
+def without_hash(name: str) -> str:
+    return re.sub(r"-[245-9bcdfghkmt]{10}$", "", name)

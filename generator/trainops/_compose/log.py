@@ -43,6 +43,8 @@ class Log:
         self.matched: set[Position] = set()
         self.files: dict[str, None] = {}
         self.folders: set[str] = set()
+        self.placements: dict[tuple[str, Position | None], None] = {}  # each `trainops/clusters` that was read
+        self.may_have_placeholders = False  # of a Sweep's matrix
         self.failed = False
         self.incomplete = False  # an error may have cost it objects
         self.needs_positions = False
@@ -54,6 +56,8 @@ class Log:
         self.matched |= other.matched
         self.files |= other.files
         self.folders |= other.folders
+        self.placements |= other.placements
+        self.may_have_placeholders |= other.may_have_placeholders
         self.failed |= other.failed
         self.incomplete |= other.incomplete
         self.needs_positions |= other.needs_positions

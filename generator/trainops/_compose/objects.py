@@ -47,6 +47,7 @@ class Entry(NamedTuple):
     links: tuple[tuple[Path, ...], ...] = ()  # see label_aliasing.py
     reread: bool = False  # kustomize has read it back from JSON, which forgets how it was typed
     transformers: tuple[Json, ...] = ()  # kept only if `buildMetadata` asks
+    swept_elsewhere: bool = False  # it is the template of a Sweep that is for other clusters
 
     @property
     def original(self) -> Id:

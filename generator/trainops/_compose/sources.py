@@ -16,6 +16,8 @@ def add_file(build: Build, path: str) -> None:
     """Raises Unreadable or InputError."""
     documents = build.documents(path)
     build.grow(size_of(documents))
+    if "${matrix." in build.library.text(path):
+        build.log.may_have_placeholders = True
     if is_compiled_pipeline(documents):
         for body in wrap_pipeline(documents):
             build.add(Entry(body, build.objects.identify(body), {"path": path}, hashed=body["kind"] != "Pipeline"))

@@ -14,3 +14,4 @@ WORK_PER_BUILD = 10_000_000  # a unit takes about a microsecond; patching one ob
 COPIED_NODES = 1_000_000  # by the JSON patches, replacements and vars of one build
 PATTERN_LENGTH = 2_000  # of a regular expression in a target
 PATTERN_WORK = 30_000_000  # in one build; each part of a pattern that is tried on a character counts 1
+SWEEP_POINTS = 1_000

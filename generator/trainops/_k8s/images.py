@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _HUB = "docker.io"
@@ -52,3 +53,15 @@ def split_registry(name: str) -> tuple[str, str]:
     if first == "localhost" or first != first.lower():  # a repository's name has no capitals
         return first, rest
     return _HUB, name
+
+
+def mirrored(text: str, mirrors: Iterable[tuple[str, str]]) -> str:
+    """The image under the mirror of the longest prefix of its full name, if there is one."""
+    if not text or text.startswith(("$", "{")):
+        return text  # a placeholder, which may hold a registry of its own
+    image = parse_image(text)
+    name = image.full_name
+    for prefix, mirror in sorted(mirrors, key=lambda pair: -len(pair[0])):
+        if name == prefix or name.startswith(f"{prefix}/"):
+            return f"{image._replace(name=mirror + name.removeprefix(prefix))}"
+    return text

@@ -34,7 +34,7 @@ from trainops._migrate.notes import (
 from trainops._migrate.releases import last_release_for, upgrade_job, upgrade_runtime
 from trainops._migrate.reuse import on_runtime, runtime_differences
 from trainops._migrate.trials import trial_as_job, with_trial
-from trainops._pipeline.normalize import settle
+from trainops._pipeline.normalize import normalize
 from trainops._predict.dispatch import predict
 from trainops._predict.katib.template import INLINE, config_map_identity
 from trainops._predict.model.workload import PodSet, TargetCluster, Workload
@@ -196,7 +196,7 @@ class Migrator:
         return notes, [NotChecked(what, "its runtime is not among these files")]
 
     def _normalized(self, subject: Resource) -> Resource:
-        return settle(subject, self._target.schemas, "default")
+        return normalize(subject, self._target.schemas, "default")
 
     def _cluster(self, trainer: Version | None = None, beside: Resource | None = None) -> TargetCluster:
         """The target with the objects that are migrated, and perhaps one more, or on another release."""

@@ -15,7 +15,7 @@ from trainops._documents.resources import Identity, Resource
 from trainops._documents.syntax import decode
 from trainops._findings import Finding, InputError, Position, Severity
 from trainops._output.manifests import PLACEHOLDER, is_generated, same_content
-from trainops._output.names import file_stem, pair_folder
+from trainops._output.names import file_stem, overlay_folder
 from trainops._project.model import Destination
 
 TEMPORARY_SUFFIX = ".trainops-tmp"
@@ -85,13 +85,13 @@ class StoredOutput:
 
     def objects(self, destination: Destination) -> dict[Identity, Resource]:
         if destination not in self._objects:
-            paths = stored_paths(self.files, pair_folder(self._output, destination))
+            paths = stored_paths(self.files, overlay_folder(self._output, destination))
             self._objects[destination] = {found.identity: found for path in paths for found in self.read(path)}
         return self._objects[destination]
 
     def find(self, destination: Destination, identity: Identity) -> Resource | None:
         """In the destination's files, or else in another overlay's on that cluster. File names keep the reads few."""
-        folder = pair_folder(self._output, destination)
+        folder = overlay_folder(self._output, destination)
         stem = file_stem(identity)
         own = self._find_in([f"{folder}/{stem}.yaml"], identity)
         if own:

@@ -32,7 +32,7 @@ def portable(text: str, longest: int = _LONGEST, allowed: str = "-a-z0-9.") -> s
     return f"{safe.replace('.', '-')[: longest - 9].rstrip('-')}-{digest}".lstrip("-")
 
 
-def pair_folder(output: str, destination: Destination) -> str:
+def overlay_folder(output: str, destination: Destination) -> str:
     return f"{output}/clusters/{portable(destination.cluster)}/{portable(destination.overlay)}"
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from trainops._compose.hashes import without_hash
+from trainops._documents.paths import dig, leaves, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
-from trainops._k8s.kinds import TRAIN_JOB
+from trainops._k8s.kinds import JOB_KINDS, TRAIN_JOB
 from trainops._output.committed import StoredOutput
 from trainops._output.manifests import with_wave
 from trainops._pipeline import on_change, reverts, trainer_moves
@@ -20,6 +22,7 @@ from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.predict import runtime_identity
 from trainops._project.model import Destination
+from trainops._text import quoted
 
 _FREEZES = "Merged as it is, it would freeze the whole Application: Argo CD then syncs none of its objects"
 
@@ -118,7 +121,7 @@ class _UpdateCheck:
             return []
         if rejections:
             self.refused[current.identity] = rejections
-        self._collector.add(current, [self._explained(current, fault) for fault in faults])
+        self._collector.add(current, [self._explained(current, previous, fault) for fault in faults])
         self._collector.check_update(current, previous)
         return faults
 
@@ -137,7 +140,7 @@ class _UpdateCheck:
             return True
         return reverts.shown_by_git(self._base.files, current, previous, is_refused)
 
-    def _explained(self, current: Resource, fault: Fault) -> Fault:
+    def _explained(self, current: Resource, previous: Resource, fault: Fault) -> Fault:
         if fault.outcome != "rejected":
             return fault
         if on_change.mode(current, self._workspace.project.on_change) == "keep":
@@ -145,7 +148,25 @@ class _UpdateCheck:
             return fault._replace(severity="warning", help="delete the job from the cluster before this is synced")
         name = "/".join(filter(None, (current.namespace, current.name)))
         way_out = f"If it undoes an edit that the cluster refused, add `{reverts.FLAG} {name}`"
-        return fault._replace(help=f"{fault.help}. {_FREEZES}. {way_out}")
+        remedy = fault.help
+        if current.group_kind in JOB_KINDS and fault.rule == "immutable-field":
+            remedy = f"to run the job again with this edit, {on_change.how_to_retry(current)}. Or else: {remedy}"
+            if cause := next(self._edited_files(current, previous), None):
+                remedy = f"{cause}: {remedy}"
+        return fault._replace(help=f"{remedy}. {_FREEZES}. {way_out}")
+
+    def _edited_files(self, job: Resource, previous: Resource) -> Iterator[str]:
+        """A generated ConfigMap's name follows its content, so an edit of a script is an edit of the job."""
+        for path in leaves(job.spec):
+            names = [dig(version.spec, *path) for version in (previous, job)]
+            if names[0] == names[1] or not all(isinstance(name, str) for name in names):
+                continue
+            old, new = (Identity("", "ConfigMap", job.namespace, name) for name in names)
+            before, now = self._before(old), self._view.find(new)
+            if before and now and without_hash(before.name) == without_hash(now.name):
+                old_files, files = map_at(before.body, "data"), map_at(now.body, "data")
+                changed = sorted(key for key in old_files | files if old_files.get(key) != files.get(key))
+                yield f"the edit of {quoted(changed) or 'its content'} renames ConfigMap `{without_hash(now.name)}`"
 
     def _pruned_needs(self, job: Resource) -> Iterator[Fault]:
         """A job goes on with the pods that its earlier runtime gave it, and those may name what is now renamed."""

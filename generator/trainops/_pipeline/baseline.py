@@ -55,7 +55,7 @@ def _can_accept(finding: Finding, run: RunResult) -> bool:
     if not finding.affected:
         return False
     place = finding.affected[0]
-    result = run.verdicts.get(Destination(place.cluster or "", place.overlay or ""))
+    result = run.overlays.get(Destination(place.cluster or "", place.overlay or ""))
     return result is None or result.composed
 
 

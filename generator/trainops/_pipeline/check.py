@@ -165,7 +165,7 @@ def _run_tolerant_rules(case: _Case) -> None:
     for active in case.collector.settings.rules_for("object", resource.kind):
         if active.rule.tolerant:
             case.results += case.collector.run_rule(active, (resource,), resource)
-    case.results.append(NotChecked(f"the rest of {resource.title}", "its fields must be mended first"))
+    case.results.append(NotChecked(f"the rest of {resource.title}", "its fields must be fixed first"))
 
 
 def _list_unchecked_fields(case: _Case) -> None:

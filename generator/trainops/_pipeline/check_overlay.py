@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from trainops._documents.resources import Fault, Identity, Resource, resource
@@ -27,6 +27,7 @@ from trainops._pipeline.stored_jobs import with_stored_jobs
 from trainops._pipeline.stranded_jobs import check_stranded_jobs
 from trainops._pipeline.workspace import ARGOCD_KINDS as ARGOCD_KINDS
 from trainops._pipeline.workspace import Workspace
+from trainops._predict.dispatch import predict
 from trainops._predict.kueue.local_queues import runs_kueue
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
@@ -44,6 +45,16 @@ class CheckedOverlay(NamedTuple):
     written: list[Resource]  # the same objects, but for jobs that are kept as they were
     files: dict[str, bytes]  # none if the overlay could not be composed
     refused: dict[Identity, list[Fault]]  # updates of the base revision that the cluster would refuse
+    findings: list[Finding]  # before the waivers
+
+    def deployed(self) -> Iterator[tuple[Resource, Workload | None]]:
+        """Each object as it is written, with its prediction. That of a kept job is not its source's."""
+        workloads = {workload.owner.identity: workload for workload in self.workloads}
+        for current in self.written:
+            workload = workloads.get(current.identity)
+            if workload and workload.owner.body is not current.body:
+                workload = predict(current, self.view.target).workload
+            yield current, workload
 
 
 Inspect = Callable[[CheckedOverlay], Any]  # a module-level function, whose result can be pickled
@@ -113,7 +124,14 @@ def conclude(
         except Exception as error:
             collector.add(None, [collector.internal_error(error, None)], binding=True)
     checked = CheckedOverlay(
-        workspace, destination, view, collector.workloads, output.written, output.files, output.refused
+        workspace,
+        destination,
+        view,
+        collector.workloads,
+        output.written,
+        output.files,
+        output.refused,
+        collector.findings,
     )
     result = OverlayResult(
         findings=tuple(

@@ -26,7 +26,7 @@ _OUT_OF_DATE = {
 
 class Generation(NamedTuple):
     workspace: Workspace
-    evaluation: RunResult
+    run: RunResult
     report: Report
     untouched: set[Destination]  # they fail or are out of date, and the change has no part in that
     failed: bool
@@ -34,10 +34,10 @@ class Generation(NamedTuple):
     @property
     def out_of_date(self) -> list[Finding]:
         """Under `--check`, the files that fail it."""
-        spared = {change for destination in self.untouched for change in self.evaluation.verdicts[destination].changes}
+        spared = {change for destination in self.untouched for change in self.run.overlays[destination].changes}
         return [
             Finding("out-of-date", _OUT_OF_DATE[action], "run `trainops generate` and commit", Position(path))
-            for path, action in self.evaluation.changes
+            for path, action in self.run.changes
             if (path, action) not in spared
         ]
 
@@ -45,10 +45,8 @@ class Generation(NamedTuple):
     def summary(self) -> Json:
         """What a JSON report adds to the findings."""
         return {
-            "changes": [change._asdict() for change in self.evaluation.changes],
-            "held": [
-                destination._asdict() | {"reason": reason} for destination, reason in self.evaluation.held.items()
-            ],
+            "changes": [change._asdict() for change in self.run.changes],
+            "held": [destination._asdict() | {"reason": reason} for destination, reason in self.run.held.items()],
         }
 
 

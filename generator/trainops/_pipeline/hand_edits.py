@@ -31,7 +31,7 @@ def _unplanned_paths(workspace: Workspace, base: StoredOutput, run: RunResult) -
     """What the run has not compared with the sources: the files of held overlays, and maybe those of the project."""
     for destination in run.held:
         yield from _paths_of(workspace, base, destination)
-    if len(run.verdicts) < len(workspace.overlays):
+    if len(run.overlays) < len(workspace.overlays):
         return  # a narrowed run answers only for its overlays
     bootstrap = project_files(workspace.project, workspace.path_in_repository)
     yield from (path for path, content in bootstrap.items() if not workspace.stored.holds(path, content))
@@ -51,7 +51,7 @@ def hand_edits(
     workspace: Workspace, base: StoredOutput, run: RunResult, excused: Collection[Destination]
 ) -> list[Finding]:
     """An error for each unaccounted change that would not fail the check by itself."""
-    owners = {path: owner for owner in run.verdicts for path in workspace.output_paths(owner)}
+    owners = {path: owner for owner in run.overlays for path in workspace.output_paths(owner)}
     reported = {change.path for change in run.changes} | set(run.foreign)
     findings = []
     for path, action in unaccounted_changes(workspace, base, run):

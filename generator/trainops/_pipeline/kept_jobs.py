@@ -62,7 +62,7 @@ class _Keeper:
         if refusal is None:
             return []
         message = "the cluster would refuse this edit, so the job stays as it was generated before"
-        help = f"to run it anew, rename it; or {self._how_to_end}"
+        help = f"to run it anew, {on_change.how_to_retry(source)}; or {self._how_to_end}"
         self._collector.add(source, [Fault(message, help, refusal.subject, refusal.path, "job-kept", None, "warning")])
         objects = [form.as_served(generated, respell=may_respell(source)), *self._orphans_named_by(generated)]
         self.written.update((kept.identity, kept) for kept in objects)

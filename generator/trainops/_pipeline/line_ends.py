@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import binascii
-import re
 from collections.abc import Iterator
 
+from trainops._compose.hashes import without_hash
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._output.names import file_stem
@@ -13,7 +13,6 @@ from trainops._pipeline.workspace import Workspace
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._project.model import Destination
 
-_HASH = r"-[245-9bcdfghkmt]{10}$"
 _HELP = (
     "put `* text=auto eol=lf` in .gitattributes, and check the files out again; "
     "if the change is meant, delete the generated file of `{}` first"
@@ -22,7 +21,7 @@ _HELP = (
 
 def turned_line_ends(workspace: Workspace, destination: Destination, view: ClusterView) -> Iterator[Fault]:
     for current in view.resources:
-        if current.kind not in ("ConfigMap", "Secret") or not re.search(_HASH, current.name):
+        if current.kind not in ("ConfigMap", "Secret") or without_hash(current.name) == current.name:
             continue
         if workspace.stored.has(f"{workspace.folder(destination)}/{file_stem(current.identity)}.yaml"):
             continue
@@ -40,7 +39,7 @@ def turned_line_ends(workspace: Workspace, destination: Destination, view: Clust
 
 def _is_predecessor(earlier: Resource, current: Resource) -> bool:
     is_alike = (earlier.kind, earlier.namespace) == (current.kind, current.namespace)
-    return is_alike and re.sub(_HASH, "", earlier.name) == re.sub(_HASH, "", current.name)
+    return is_alike and without_hash(earlier.name) == without_hash(current.name)
 
 
 def _contents(resource: Resource) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from trainops._documents.paths import Json, list_at, map_at, put, without
 from trainops._documents.resources import Fault, Identity, Resource, resource
 from trainops._findings import Severity
 from trainops._k8s.quantities import parse_quantity
+from trainops._project.placement import are_placed_apart
 
 if TYPE_CHECKING:
     from trainops._schema.catalog import Schemas
@@ -28,14 +29,14 @@ def edited(original: Resource, edit: Callable[[Json], Json]) -> Resource:
     return resource(body, cache(lambda: edit(original.trace())))
 
 
-def settle(original: Resource, schemas: Schemas, namespace: str) -> Resource:
+def normalize(original: Resource, schemas: Schemas, namespace: str) -> Resource:
     namespaced = schemas.is_namespaced(original.group, original.kind)
 
-    def normalize(body: Json) -> Json:
+    def edit(body: Json) -> Json:
         body = _without_server_fields(body, is_known_kind=namespaced is not None)
         return _in_namespace(body, namespaced, namespace)
 
-    return edited(original, normalize)
+    return edited(original, edit)
 
 
 def repeated(resources: Iterable[Resource], severity: Severity) -> Iterator[Fault]:
@@ -44,6 +45,8 @@ def repeated(resources: Iterable[Resource], severity: Severity) -> Iterator[Faul
     for current in resources:
         first = seen.setdefault(current.identity, current)
         if first is current or "name" not in map_at(current.body, "metadata"):
+            continue
+        if are_placed_apart(first.body, current.body):
             continue
         position = first.position()
         message = f"{current.kind} `{current.name}` is also defined in {position.file if position else ''}"

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from trainops._documents.patterns import matches_any
 from trainops._findings import Finding, NotChecked, UsageError, Waived
 from trainops._output.committed import Change
 from trainops._output.disk import apply_changes
-from trainops._pipeline.check_overlay import Inspect, OverlayResult
+from trainops._pipeline.check_overlay import CheckedOverlay, Inspect, OverlayResult
 from trainops._pipeline.deletions import check_removed_overlays
 from trainops._pipeline.held import held_destinations, partly_checked
 from trainops._pipeline.index import Summary
@@ -21,6 +21,8 @@ from trainops._pipeline.workspace import Workspace
 from trainops._pipeline.write_plan import WritePlan, plan_writes
 from trainops._project.model import Destination
 from trainops._text import did_you_mean
+
+T = TypeVar("T")
 
 _MOST_SUGGESTED = 10
 
@@ -39,7 +41,7 @@ class RunResult(NamedTuple):
     findings: list[Finding]  # not yet grouped
     waived: list[Waived]
     not_checked: set[NotChecked]
-    verdicts: dict[Destination, OverlayResult]
+    overlays: dict[Destination, OverlayResult]
     held: dict[Destination, str]  # destinations that keep their previous files, and why
     changes: list[Change]  # what was written, or would be
     foreign: list[str]  # files of the output that trainops did not write
@@ -70,7 +72,7 @@ def evaluate(workspace: Workspace, request: Request) -> RunResult:
         findings=[*triage.findings, *stale_waivers],
         waived=triage.waived,
         not_checked=not_checked,
-        verdicts={destination: results[destination] for destination in selected},
+        overlays={destination: results[destination] for destination in selected},
         held={destination: held[destination] for destination in selected if destination in held},
         changes=plan.changes,
         foreign=[*foreign, *(finding.position.file for finding in plan.foreign)],
@@ -117,6 +119,20 @@ def _check(
 def _write(pool: Workers[Worker], workspace: Workspace, plan: WritePlan) -> None:
     pool.run("writing", Worker.write, list(plan.overlays), None)
     apply_changes(workspace.root, plan.project, plan.contents)
+
+
+def inspect_overlays(
+    workspace: Workspace,
+    clusters: Sequence[str],
+    overlays: Sequence[str],
+    inspect: Callable[[CheckedOverlay], T],
+    jobs: int | None,
+) -> tuple[list[T], list[Finding]]:
+    """What `inspect` makes of each selected overlay, and the errors of those that could not be composed."""
+    request = Request(select_destinations(workspace, clusters, overlays), jobs=jobs, inspect=inspect)
+    results = evaluate(workspace, request).overlays.values()
+    failures = [finding for result in results if not result.composed for finding in result.findings]
+    return [result.inspected for result in results], [finding for finding in failures if finding.severity == "error"]
 
 
 def select_destinations(

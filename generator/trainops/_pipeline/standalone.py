@@ -19,7 +19,7 @@ from trainops._k8s.versions import Version
 from trainops._pipeline.check import check_overlays
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.locator import Locator
-from trainops._pipeline.normalize import repeated, settle
+from trainops._pipeline.normalize import normalize, repeated
 from trainops._policy.settings import Policies
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.inventory import Inventory, contribution
@@ -35,7 +35,7 @@ _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _FILES = "<files>"  # stands for an overlay's name
 
 
-class LooseFiles(WorkTree):
+class StandaloneFiles(WorkTree):
     """Any file that the user names, standard input and pipes included."""
 
     def __init__(self) -> None:
@@ -76,7 +76,7 @@ class Loaded(NamedTuple):
     not_checked: list[NotChecked]
 
 
-def loose_cluster(
+def standalone_cluster(
     kubernetes: Version | None,
     trainer: Version | None,
     named: Cluster | None = None,
@@ -98,7 +98,7 @@ def loose_cluster(
 def load(library: Library, arguments: Sequence[str], cluster: Cluster) -> Loaded:
     """A folder is searched, and one with a kustomization is built. Raises UsageError for a missing path."""
     files = library.files
-    assert isinstance(files, LooseFiles)
+    assert isinstance(files, StandaloneFiles)
     loaded = Loaded([], [], [])
     for path in dict.fromkeys([files.name(argument) for argument in arguments]):
         if posixpath.basename(path) in _KUSTOMIZATIONS:
@@ -129,7 +129,7 @@ def _search(library: Library, folder: str, cluster: Cluster, loaded: Loaded) -> 
 def _build(library: Library, folder: str, cluster: Cluster, loaded: Loaded) -> None:
     from trainops._compose.composer import Composer, Options
 
-    composition = Composer(library, _schemas(cluster, ()), Options()).build(folder)
+    composition = Composer(library, _schemas(cluster, ()), Options(cluster=cluster.name)).build(folder)
     if not composition.failed:
         loaded.resources.extend(composition.resources)
     loaded.findings.extend(composition.findings)
@@ -174,9 +174,9 @@ def _schemas(cluster: Cluster, resources: Sequence[Resource]) -> Schemas:
 
 
 def check_standalone(
-    loaded: Loaded, cluster: Cluster, previous: Loaded | None = None, lender: Workspace | None = None
+    loaded: Loaded, cluster: Cluster, previous: Loaded | None = None, workspace: Workspace | None = None
 ) -> FindingCollector:
-    """`lender` is the project whose cluster, objects and policy the files are checked against."""
+    """`workspace` is the project whose cluster, objects and policy the files are checked against."""
     if not loaded.resources and not loaded.findings:
         loaded.not_checked.append(NotChecked("anything", "the input holds no Kubernetes object"))
     schemas = _schemas(cluster, loaded.resources)
@@ -184,11 +184,11 @@ def check_standalone(
     before = _by_identity(_normalized(previous, schemas)) if previous else {}
     # What was applied earlier is still on the cluster.
     present = before | _by_identity(resources)
-    if lender:
-        view = ClusterView(cluster, None, resources, _inventory_in_project(cluster, schemas, present, lender))
-        settings = lender.policies.settings(Destination(cluster.name, ""))
-        collector = FindingCollector(view, settings, Locator(), lender.admission)
-        collector.add(None, lender.project.policy.not_run)
+    if workspace:
+        view = ClusterView(cluster, None, resources, _inventory_in_project(cluster, schemas, present, workspace))
+        settings = workspace.policies.settings(Destination(cluster.name, ""))
+        collector = FindingCollector(view, settings, Locator(), workspace.admission)
+        collector.add(None, workspace.project.policy.not_run)
     else:
         view = ClusterView(cluster, None, resources, _inventory_alone(cluster, schemas, present))
         collector = FindingCollector(view, Policies().settings(Destination(cluster.name, "")), Locator())
@@ -200,7 +200,7 @@ def check_standalone(
 
 
 def _normalized(loaded: Loaded, schemas: Schemas) -> list[Resource]:
-    return [settle(resource, schemas, "default") for resource in loaded.resources]
+    return [normalize(resource, schemas, "default") for resource in loaded.resources]
 
 
 def _by_identity(resources: Sequence[Resource]) -> dict[Identity, Resource]:
@@ -213,15 +213,15 @@ def _inventory_alone(cluster: Cluster, schemas: Schemas, own: dict[Identity, Res
 
 
 def _inventory_in_project(
-    cluster: Cluster, schemas: Schemas, own: dict[Identity, Resource], lender: Workspace
+    cluster: Cluster, schemas: Schemas, own: dict[Identity, Resource], workspace: Workspace
 ) -> Inventory:
     objects = {_FILES: own}
     complete = True
     for overlay in cluster.overlays:
-        composed = lender.composed(Destination(cluster.name, overlay.name))
+        composed = workspace.composed(Destination(cluster.name, overlay.name))
         if composed.composition.failed:
             complete = False
         else:
             objects[overlay.name] = composed.objects
-    contributions = {name: contribution(found.values(), lender.project.providers) for name, found in objects.items()}
-    return Inventory(cluster, schemas, contributions, objects.__getitem__, complete=complete, lenient=lender.lenient)
+    contributions = {name: contribution(found.values(), workspace.project.providers) for name, found in objects.items()}
+    return Inventory(cluster, schemas, contributions, objects.__getitem__, complete=complete, lenient=workspace.lenient)

@@ -16,7 +16,7 @@ def untouched_destinations(workspace: Workspace, now: RunResult, base: Files, jo
     """Of the destinations that fail or are out of date, those that were so at `base`, from the same sources."""
     suspects = [
         destination
-        for destination, result in now.verdicts.items()
+        for destination, result in now.overlays.items()
         if (destination in now.held or result.changes) and _are_the_same(result.sources, workspace.project.files, base)
     ]
     if not suspects:
@@ -30,7 +30,7 @@ def untouched_destinations(workspace: Workspace, now: RunResult, base: Files, jo
     errors_now, errors_then = _errors(now), _errors(then)
     return {
         destination
-        for destination in then.verdicts
+        for destination in then.overlays
         if errors_now.get(destination, set()) <= errors_then.get(destination, set())
         and _ends_the_same(destination, now, then)
     }
@@ -46,7 +46,7 @@ def excused(finding: Finding, untouched: set[Destination]) -> Finding:
 def _ends_the_same(destination: Destination, now: RunResult, then: RunResult) -> bool:
     if destination in now.held or destination in then.held:
         return destination in now.held and destination in then.held
-    new, old = now.verdicts[destination], then.verdicts[destination]
+    new, old = now.overlays[destination], then.overlays[destination]
     return new.changes == old.changes and new.digest == old.digest
 
 

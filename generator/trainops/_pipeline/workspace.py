@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from trainops._compose.composer import Composer, Composition, Options
+from trainops._compose.composer import Clusters, Composer, Composition, Options
 from trainops._documents.files import Files, WorkTree, path_in_repository
 from trainops._documents.parsed_files import Library
 from trainops._documents.patterns import is_pattern
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, InputError
 from trainops._output.committed import StoredOutput, stored_paths
-from trainops._output.names import argocd_file, pair_folder
+from trainops._output.names import argocd_file, overlay_folder
 from trainops._pipeline.collector import describe_bug
 from trainops._pipeline.locator import Locator
-from trainops._pipeline.normalize import settle, with_canonical_quantities
-from trainops._pipeline.on_change import named_for_rerun
+from trainops._pipeline.normalize import normalize, with_canonical_quantities
+from trainops._pipeline.on_change import named_for_attempt, named_for_rerun
 from trainops._policy.settings import Policies
 from trainops._project.load import load_project, output_at
 from trainops._project.model import Cluster, Destination, Overlay, Project
@@ -33,6 +33,7 @@ ARGOCD_KINDS = ("Application", "AppProject")
 class Composed(NamedTuple):
     composition: Composition
     objects: dict[Identity, Resource]  # normalized; `stored_jobs` has yet to respell the jobs
+    finished: tuple[Resource, ...] = ()  # jobs that are left out, because the cluster has recorded their end
 
 
 class Workspace:
@@ -86,6 +87,8 @@ class Workspace:
                 fallback=bool(settings.get("fallback")),
                 restrict_loads=settings.get("loadRestrictor") != "none",
                 fallback_arguments=tuple(settings.get("arguments") or ()),
+                cluster=cluster.name,
+                mirrors=cluster.mirrors,
             )
             self._composers[cluster.name] = Composer(self.library, self.schemas[cluster.name], options)
         return self._composers[cluster.name]
@@ -101,7 +104,8 @@ class Workspace:
         return self._composed[destination]
 
     def _compose(self, cluster: Cluster, overlay: Overlay) -> Composed:
-        composition = self.composer(cluster).build(overlay.path, overlay.components)
+        clusters = Clusters(self._clusters_by_path[overlay.path], list(self.clusters))
+        composition = self.composer(cluster).build(overlay.path, overlay.components, clusters)
         if composition.failed:
             return Composed(composition._replace(resources=(), edits={}), {})
         namespace = _default_namespace(overlay, composition)
@@ -110,15 +114,26 @@ class Workspace:
         if composition.edits:
             for old, new in zip(composition.resources, resources, strict=True):
                 edits[new.identity] = composition.edits.get(old.identity, ())
+        finished = tuple(job for job in resources if cluster.finished and cluster.has_finished(job.identity))
+        if finished:
+            resources = tuple(resource for resource in resources if not cluster.has_finished(resource.identity))
         composition = composition._replace(resources=resources, edits=edits)
-        return Composed(composition, {resource.identity: resource for resource in resources})
+        return Composed(composition, {resource.identity: resource for resource in resources}, finished)
+
+    @cached_property
+    def _clusters_by_path(self) -> dict[str, list[str]]:
+        """The clusters that list each overlay."""
+        clusters: dict[str, list[str]] = {}
+        for destination, overlay in self.overlays.items():
+            clusters.setdefault(overlay.path, []).append(destination.cluster)
+        return clusters
 
     def _normalized(self, resource: Resource, cluster: Cluster, namespace: str) -> Resource:
-        resource = with_canonical_quantities(settle(resource, self.schemas[cluster.name], namespace))
-        return named_for_rerun(resource, self.project.on_change)
+        resource = with_canonical_quantities(normalize(resource, self.schemas[cluster.name], namespace))
+        return named_for_rerun(named_for_attempt(resource), self.project.on_change)
 
     def folder(self, destination: Destination) -> str:
-        return pair_folder(self.project.output, destination)
+        return overlay_folder(self.project.output, destination)
 
     def output_paths(self, destination: Destination) -> list[str]:
         """Its folder, and then the files of its Application and AppProject."""

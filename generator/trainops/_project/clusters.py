@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from trainops._documents.files import MANIFEST_SUFFIXES
@@ -16,9 +17,20 @@ from trainops._k8s.quantities import nanos
 from trainops._k8s.versions import Version, parse_patch, parse_version
 from trainops._project import config_schemas
 from trainops._project.config_files import Reading, where
-from trainops._project.model import PROJECT_FILE, ArgoCD, Cluster, ExistingName, NodePool, TrainerChart
+from trainops._project.model import (
+    PROJECT_FILE,
+    ArgoCD,
+    Cluster,
+    ExistingName,
+    FinishedJob,
+    NodePool,
+    TrainerChart,
+    finished_file,
+)
 from trainops._project.overlays import read_overlays
 from trainops._schema.config_schema import bad_setting, spelling
+
+_IMAGE_PREFIX = r"(?:localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:))(?::\d+)?(?:/[\w.-]+)*/?"
 
 
 def read_clusters(reading: Reading, argocd: ArgoCD) -> tuple[Cluster, ...]:
@@ -84,6 +96,8 @@ def _cluster(reading: Reading, document: Json, argocd: ArgoCD, crds: tuple[Resou
         crds=crds + reading.objects(f"clusters/{document['name']}/crds"),
         argocd=argocd,
         trainer_gates=frozenset(plain(list_at(document, "trainerFeatureGates"))),
+        mirrors=tuple(_mirrors(reading, map_at(document, "registryMirrors"))),
+        finished=frozenset(_finished_jobs(reading, finished_file(document["name"]))),
         extended_resource_toleration=bool(document.get("extendedResourceToleration")),
     )
 
@@ -95,6 +109,26 @@ def _positions(document: Json) -> dict[str, Position]:
         is_scalar = isinstance(value, str | float)
         positions[f"{key}"] = where(value if is_scalar else key)
     return positions
+
+
+def _mirrors(reading: Reading, mirrors: Json) -> Iterator[tuple[str, str]]:
+    for prefix, mirror in mirrors.items():
+        for text in (prefix, mirror or ""):
+            if not re.fullmatch(_IMAGE_PREFIX, text):
+                help = "write a registry's host and perhaps a path, without a scheme or a tag"
+                reading.refuse(f"`{text}` is not the start of an image's full name", help, text or prefix)
+        yield prefix.rstrip("/").replace("index.docker.io", "docker.io"), f"{mirror}".rstrip("/")
+
+
+def _finished_jobs(reading: Reading, path: str) -> Iterator[FinishedJob]:
+    if not reading.files.kind(path):
+        return
+    documents = reading.documents(path)
+    # An empty file is an error, or all that it recorded would run again.
+    for document in [{}] if documents == [] else documents or ():
+        if reading.fits(document, config_schemas.FINISHED_JOBS, "FinishedJobs", path):
+            for job in list_at(document, "jobs"):
+                yield FinishedJob(f"{job.get('kind') or 'TrainJob'}", f"{job['namespace']}", f"{job['name']}")
 
 
 def _trainer_chart(reading: Reading, chart: Json, trainer: Version) -> TrainerChart:
@@ -126,6 +160,7 @@ def _node_pool(pool: Json) -> NodePool:
         taints=tuple(taints),
         allocatable={f"{key}": nanos(value) for key, value in (pool.get("allocatable") or {}).items()},
         position=where(pool["name"]),
+        hourly_price=plain(pool.get("hourlyPrice")),
     )
 
 

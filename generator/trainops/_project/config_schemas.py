@@ -127,6 +127,7 @@ _NODE_POOL = record(
         "labels": table("Labels that every node has.", _SCALAR),
         "taints": listing("Taints that every node has.", _TAINT),
         "allocatable": table("What one node offers to pods.", QUANTITY),
+        "hourlyPrice": {"type": "number", "minimum": 0, "description": "What one node costs for an hour."},
     },
     ("name", "nodes"),
 )
@@ -175,6 +176,7 @@ CLUSTER = document(
         "overlays": listing("What is deployed there.", {"anyOf": [text(), _OVERLAY]}),
         "exclude": _EXCLUDE,
         "components": listing("Components for every overlay, applied after the team's own work."),
+        "registryMirrors": table("For a prefix of images' full names, such as docker.io, what replaces it.", text()),
         "nodePools": listing("The nodes, for checks of fit.", _NODE_POOL),
         "extendedResourceToleration": flag("That admission plugin is on: a pod tolerates the taints of its devices."),
         "existing": listing(
@@ -240,14 +242,14 @@ POLICY_TEST = document(
     ("policy", "cases"),
 )
 
-PAIRS: Json = {"type": "object", "additionalProperties": {"type": "string"}}
+STRING_MAP: Json = {"type": "object", "additionalProperties": {"type": "string"}}
 TARGET = record(
     {
         key: {"type": "string"}
         for key in ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
     }
 )
-_PATCHED_METADATA = record({"labels": PAIRS, "annotations": PAIRS})
+_PATCHED_METADATA = record({"labels": STRING_MAP, "annotations": STRING_MAP})
 
 RUNTIME_PATCH = document(
     "RuntimePatch",
@@ -258,5 +260,36 @@ RUNTIME_PATCH = document(
         "jobSet": _PATCHED_METADATA | {"description": "Labels and annotations of the JobSet."},
         "job": _PATCHED_METADATA | {"description": "Labels and annotations of each Job."},
         "pod": record({"metadata": _PATCHED_METADATA, "spec": {"type": "object"}}),
+    },
+)
+
+_POINT = table("A value for each key.", _SCALAR)
+SWEEP = document(
+    "Sweep",
+    {
+        "target": TARGET | {"description": "The job to sweep, chosen as for `patches`. Its points take its place."},
+        "matrix": table("The values of each key. The job has them as ${matrix.KEY}.", listing("Its values.", _SCALAR)),
+        "exclude": listing("Points to leave out: all that have these values.", _POINT),
+        "include": listing("Whole points to add.", _POINT),
+    },
+    ("target",),
+)
+
+FINISHED_JOBS = document(
+    "FinishedJobs",
+    {
+        "jobs": listing(
+            "Jobs that have ended on this cluster, and are no longer generated; written by `status --write`.",
+            record(
+                {
+                    "kind": text("Default: TrainJob."),
+                    "namespace": text("The job's namespace."),
+                    "name": text("As on the cluster, with the suffix of its attempt and of `rerun`."),
+                    "state": choice("How it ended.", "Complete", "Failed"),
+                    "ended": text("When it ended."),
+                },
+                ("namespace", "name"),
+            ),
+        )
     },
 )

@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 
 from trainops._documents.files import Files
 from trainops._documents.paths import Json
-from trainops._documents.resources import Resource
+from trainops._documents.resources import Identity, Resource
 from trainops._findings import Finding, NotChecked, Position, UsageError
 from trainops._k8s.versions import Version
 from trainops._text import did_you_mean
 
 PROJECT_FILE = "trainops.yaml"
 TRAINER_CHART = "kubeflow-trainer"
+
+
+def finished_file(cluster: str) -> str:
+    return f"clusters/{cluster}/finished.yaml"
 
 
 class TrainerChart(NamedTuple):
@@ -60,6 +64,13 @@ class NodePool(NamedTuple):
     taints: tuple[Json, ...]
     allocatable: dict[str, int]  # in billionths, as all quantities
     position: Position
+    hourly_price: float | None = None  # of one node
+
+
+class FinishedJob(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
 
 
 class ExistingName(NamedTuple):
@@ -88,6 +99,11 @@ class Cluster(NamedTuple):
     argocd: ArgoCD = ArgoCD()
     extended_resource_toleration: bool = False
     trainer_gates: frozenset[str] = frozenset()  # Trainer's feature gates that are on
+    mirrors: tuple[tuple[str, str], ...] = ()  # each a prefix of images' full names, and what takes its place
+    finished: frozenset[FinishedJob] = frozenset()
+
+    def has_finished(self, job: Identity) -> bool:
+        return FinishedJob(job.kind, job.namespace, job.name) in self.finished
 
 
 class Provider(NamedTuple):

@@ -123,3 +123,13 @@ def describe_affected(places: Sequence[Affected]) -> str:
     if text and clusters:
         text += f" on {clusters}"
     return text
+
+
+def aligned(rows: Sequence[Sequence[str]], numbers: int = 0) -> Iterator[str]:
+    """The lines of a table. Its last `numbers` columns are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    first_number = len(widths) - numbers
+    for row in rows:
+        words = map(str.ljust, row[:first_number], widths)
+        figures = map(str.rjust, row[first_number:], widths[first_number:])
+        yield "  ".join([*words, *figures]).rstrip()

@@ -88,7 +88,7 @@ class Before:
             return
         earlier = self.workspace.project
         files = project_files(earlier, self.workspace.path_in_repository)
-        for overlay in evaluate(self.workspace, Request(jobs=jobs, inspect=_files)).verdicts.values():
+        for overlay in evaluate(self.workspace, Request(jobs=jobs, inspect=_files)).overlays.values():
             files |= overlay.inspected
         for path, content in files.items():
             yield self._project.output + path.removeprefix(earlier.output), content

@@ -60,7 +60,7 @@ def blame(
     destinations = select_destinations(workspace, clusters, overlays)
     places = _located(workspace, list(workspace.overlays if destinations is None else destinations), title, namespace)
     request = Request(tuple(place.destination for place in places), jobs=1, inspect=partial(_blame, places[0].identity))
-    whole: list[Blame] = [overlay.inspected for overlay in evaluate(workspace, request).verdicts.values()]
+    whole: list[Blame] = [overlay.inspected for overlay in evaluate(workspace, request).overlays.values()]
     wanted = _steps_of(field)
     narrowed = [_narrowed(found, wanted) for found in whole]
     if not any(found.parts for found in narrowed):

@@ -21,7 +21,7 @@ from trainops._review.model import Edit, OverlayChange, Place
 from trainops._review.past import Past, Releases
 
 # What tells one run of a job, or one content of a ConfigMap, from the next: a hash or a number.
-_SUFFIX = r"(?:-[245-9bcdfghkmt]{10}|-[0-9a-f]{10}|-[0-9a-f]{6}|-v?\d+)$"
+_SUFFIX = r"-try\d+(?:-[0-9a-f]{6})?$|(?:-[245-9bcdfghkmt]{10}|-[0-9a-f]{10}|-[0-9a-f]{6}|-v?\d+)$"
 _HIDDEN = '"(hidden)"'
 
 _Likeness = Callable[[Identity, Json], Hashable]
@@ -124,7 +124,7 @@ def _predecessors(removed: Mapping[Identity, Json], added: Mapping[Identity, Jso
     found: dict[Identity, Identity] = {}
     if not (removed and added):
         return found
-    for likeness in (_content, _name_stem):
+    for likeness in (_content, _without_attempt, _name_stem):
         matched = {*found, *found.values()}
         removed_alike = _grouped(removed, likeness, matched)
         for key, new in _grouped(added, likeness, matched).items():
@@ -147,6 +147,10 @@ def _grouped(
 
 def _content(identity: Identity, body: Json) -> str:
     return json.dumps(without(body, "metadata"), sort_keys=True)
+
+
+def _without_attempt(identity: Identity, body: Json) -> str:
+    return re.sub(r"-try\d+$", "", identity.name)
 
 
 def _name_stem(identity: Identity, body: Json) -> str:

@@ -32,6 +32,10 @@ class Departures:
         """Fills in what becomes of `review.removed` and `review.moved`."""
         for place in review.removed:
             fate = self.fate_of_removed(place)
+            cluster = self._workspace.clusters.get(place.destination.cluster)
+            if fate.is_deleted and cluster and cluster.has_finished(place.identity):
+                review.finished.append(place)
+                continue
             outcomes = review.deleted if fate.is_deleted else review.left_behind
             outcomes[place] = fate.note
         for move in review.moved:

@@ -50,7 +50,7 @@ def diff(
 
         inspect = partial(compare_overlay, earlier_releases)
         result = evaluate(workspace, Request(destinations, jobs=jobs, progress=progress, inspect=inspect))
-        changes = {destination: overlay.inspected for destination, overlay in result.verdicts.items()}
+        changes = {destination: overlay.inspected for destination, overlay in result.overlays.items()}
         held = dict(result.held)
         if destinations is None:
             _add_removed_overlays(changes, held, workspace, result, releases | earlier_releases)

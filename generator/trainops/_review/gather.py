@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from trainops._project.model import Destination
 from trainops._review.departures import Departures
 from trainops._review.fields import FieldChange
-from trainops._review.model import Edit, Gpus, Held, Move, OverlayChange, Place, Review, Shared
+from trainops._review.model import Cost, Edit, Gpus, Held, Move, OverlayChange, Place, Review, Shared
 
 
 def gather(
@@ -27,14 +27,18 @@ def gather(
         review.known_jobs |= {job.place: job for job in change.removed_jobs}
         if destination not in held:
             _add_written(review, change, moving)
+            review.costs[destination] = change.cost
     for destination, reason in held.items():
         _add_held(review, destination, reason, changes[destination], moving, departures)
     review.kept = _newly_kept(review)
     _carry_moved_jobs(review)
     departures.classify(review)
     review.gpus = _with_jobs_left_behind(review)
-    review.objects = _shared(edit for change in changes.values() for edit in change.edits)
-    review.pods = _shared(edit for change in changes.values() for edit in change.pod_edits)
+    for job in review.jobs_among(review.left_behind):
+        cost = review.costs.get(job.place.destination, Cost())
+        review.costs[job.place.destination] = cost._replace(after=cost.after + (job.hourly_cost or 0))
+    review.objects = shared_changes(edit for change in changes.values() for edit in change.edits)
+    review.pods = shared_changes(edit for change in changes.values() for edit in change.pod_edits)
 
 
 def _moves(changes: Mapping[Destination, OverlayChange]) -> list[Move]:
@@ -95,7 +99,7 @@ def _with_jobs_left_behind(review: Review) -> list[Gpus]:
     return sorted(gpus._replace(after=gpus.after + in_use[gpus.destination, gpus.queue]) for gpus in review.gpus)
 
 
-def _shared(edits: Iterable[Edit]) -> list[Shared]:
+def shared_changes(edits: Iterable[Edit]) -> list[Shared]:
     """Each change once, with those of the same objects together. The widest come first."""
     reach: dict[FieldChange, list[Place]] = {}
     for edit in edits:

@@ -49,7 +49,7 @@ def _steady(result: RunResult, changes: Mapping[Destination, OverlayChange]) -> 
     """The destinations whose objects keep their names, so that the base's need not be composed to know them."""
     return {
         destination: result.summaries[destination]
-        for destination in result.verdicts
+        for destination in result.overlays
         if destination not in result.held and not (changes[destination].added or changes[destination].removed)
     }
 

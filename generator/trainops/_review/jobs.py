@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from trainops._documents.paths import Json, dig, put
+from trainops._documents.paths import Json, dig, list_at, put
 from trainops._documents.resources import Identity, Resource, resource
 from trainops._k8s.argocd import is_skipped
 from trainops._k8s.kinds import JOB_KINDS
 from trainops._pipeline.base_revision import ran_at_base, runtime_of
 from trainops._pipeline.check_overlay import CheckedOverlay
-from trainops._predict.dispatch import predict
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import Workload
 from trainops._predict.trainer.updates import frozen_jobset_faults
 from trainops._project.model import Destination
 from trainops._review.fields import FieldChange, differences
-from trainops._review.model import Edit, Effect, Gpus, Job, OverlayChange, Place
+from trainops._review.model import Cost, Edit, Effect, Gpus, Job, OverlayChange, Place
 from trainops._review.past import Past
 
 
@@ -55,25 +54,26 @@ class JobComparison:
         for place in self._change.removed:
             self._add_removed(self._old[place.identity])
         self._change.gpus = gpus_by_queue(self._checked.destination, self._before, self._after)
+        self._change.cost = Cost(total_cost(self._before), total_cost(self._after))
 
     def _running(self) -> Iterator[tuple[Resource, Workload | None]]:
         """What runs pods, as it is written, with its prediction."""
         checked = self._checked
-        workloads = {workload.owner.identity: workload for workload in checked.workloads if workload.is_submitted}
-        for current in checked.written:
-            workload = workloads.get(current.identity)
-            if workload and workload.owner.body is not current.body:
+        sources = {id(source) for source in checked.view.resources}
+        for current, workload in checked.deployed():
+            if is_job(current.identity) and id(current) not in sources:
                 self._change.kept.append(Place(checked.destination, current.identity))
-                yield current, predict(current, checked.view.target).workload
-            elif workload or is_job(current.identity):
+            if workload and workload.is_submitted:
                 yield current, workload
+            elif is_job(current.identity):
+                yield current, None
 
     def _add_new(self, current: Resource, now: Workload | None) -> None:
         job = self._past.job(current.identity, now)
         self._after.append(job)
         replaced = self._change.replaced.get(job.place)
         if is_job(current.identity) and not is_skipped(current):
-            self._change.started.append(job._replace(note=_start_note(current, replaced)))
+            self._change.started.append(_with_command(job, now)._replace(note=_start_note(current, replaced)))
         if replaced:
             then = self._past.workload(renamed(self._old[replaced.identity], current.name))
             self._add_pod_edits(job.place, then, now)
@@ -104,7 +104,7 @@ class JobComparison:
     def _add_pod_edits(self, place: Place, then: Workload | None, now: Workload | None) -> None:
         if then is None or now is None or then is now:
             return
-        changes = tuple(_pod_differences(then, now))
+        changes = tuple(pod_differences(pods_of(then), pods_of(now)))
         if changes:
             self._change.pod_edits.append(Edit(place, changes))
 
@@ -143,6 +143,18 @@ class JobComparison:
         return "on-resume"
 
 
+def total_cost(jobs: Iterable[Job]) -> float:
+    return sum(job.hourly_cost or 0 for job in jobs)
+
+
+def _with_command(job: Job, workload: Workload | None) -> Job:
+    if workload is None or workload.main_pods is None:
+        return job
+    container = workload.main_pods.main_container
+    command = (*list_at(container, "command"), *list_at(container, "args"))
+    return job._replace(image=f"{container.get('image') or ''}", command=tuple(map(str, command)))
+
+
 def _start_note(job: Resource, replaced: Place | None) -> str:
     notes = []
     if replaced:
@@ -152,18 +164,17 @@ def _start_note(job: Resource, replaced: Place | None) -> str:
     return ", ".join(notes)
 
 
-def _pod_differences(then: Workload, now: Workload) -> Iterator[FieldChange]:
-    if not (then.pod_sets and now.pod_sets):
+def pod_differences(old: Mapping[str, Json], new: Mapping[str, Json]) -> Iterator[FieldChange]:
+    if not (old and new):
         return
-    old, new = _pods(then), _pods(now)
-    for name in old | new:
+    for name in {**old, **new}:
         if name in old and name in new:
             yield from differences(old[name], new[name], name)
         else:
             yield from differences(dig(old, name, "pods"), dig(new, name, "pods"), f"{name}.pods")
 
 
-def _pods(workload: Workload) -> dict[str, Json]:
+def pods_of(workload: Workload) -> dict[str, Json]:
     return {pods.name: {"pods": pods.size * workload.copies, **pods.template} for pods in workload.pod_sets}
 
 

@@ -6,9 +6,10 @@ import json
 from collections.abc import Mapping
 
 from trainops._documents.paths import Json
+from trainops._project.model import Destination
 from trainops._report.json_format import finding_json
 from trainops._review.fields import FieldChange
-from trainops._review.model import Gpus, Held, Job, Place, Review, Shared, UnaccountedFile
+from trainops._review.model import Cost, Gpus, Held, Job, Place, Review, Shared, UnaccountedFile
 
 
 def review_json(review: Review) -> str:
@@ -19,6 +20,7 @@ def review_json(review: Review) -> str:
         "base": {"revision": review.revision, "commit": review.commit, "from": review.before},
         "started": list(map(_job, review.started + restarted)),
         "pruned": list(map(_job, review.jobs_among(review.deleted) + restarted)),
+        "finished": list(map(place_json, review.finished)),
         "prunedObjects": _with_notes(review.deleted),
         "leftBehind": _with_notes(review.left_behind),
         "recreated": _with_notes(review.recreated),
@@ -26,6 +28,7 @@ def review_json(review: Review) -> str:
         "kept": list(map(place_json, review.kept)),
         "held": list(map(_held, review.held)),
         "gpus": list(map(_gpus, review.gpus)),
+        "hourlyCost": [_cost(destination, cost) for destination, cost in review.costs.items() if any(cost)],
         "findings": list(map(finding_json, review.findings)),
         "runtimeEdits": [place_json(place) | {"effect": effect} for place, effect in review.effects.items()],
         "removedRuntimes": list(map(place_json, review.removed_runtimes)),
@@ -33,8 +36,8 @@ def review_json(review: Review) -> str:
         "added": [_added(place, review.replaced.get(place)) for place in review.added],
         "removed": list(map(place_json, review.removed)),
         "moved": [place_json(place) | {"from": source.overlay} for place, source in review.moved],
-        "objects": list(map(_shared, review.objects)),
-        "pods": list(map(_shared, review.pods)),
+        "objects": list(map(shared_json, review.objects)),
+        "pods": list(map(shared_json, review.pods)),
         "unaccounted": list(map(_unaccounted, review.unaccounted)),
     }
     return json.dumps(document, indent=2) + "\n"
@@ -51,7 +54,16 @@ def place_json(place: Place) -> Json:
 
 
 def _job(job: Job) -> Json:
-    return place_json(job.place) | {"queue": job.queue or None, "gpus": job.gpus, "note": job.note or None}
+    entry = place_json(job.place) | {"queue": job.queue or None, "gpus": job.gpus, "note": job.note or None}
+    if job.image:
+        entry |= {"image": job.image, "command": job.command}
+    if job.hourly_cost is not None:
+        entry["hourlyCost"] = round(job.hourly_cost, 2)
+    return entry
+
+
+def _cost(destination: Destination, cost: Cost) -> Json:
+    return destination._asdict() | {"before": round(cost.before, 2), "after": round(cost.after, 2)}
 
 
 def _with_notes(notes: Mapping[Place, str]) -> list[Json]:
@@ -71,7 +83,7 @@ def _added(place: Place, replaced: Place | None) -> Json:
     return place_json(place) | {"replaces": replaced.title if replaced else None}
 
 
-def _shared(shared: Shared) -> Json:
+def shared_json(shared: Shared) -> Json:
     return {"affected": list(map(place_json, shared.places)), "changes": list(map(_field_change, shared.changes))}
 
 

@@ -14,15 +14,19 @@ _SIZES = ((200, 2000), (100, 600), (50, 400), (25, 300), (12, 300), (6, 200), (3
 
 
 def review_markdown(review: Review) -> str:
-    return _fitted(headline(review), basis(review), sections(review), f"trainops diff --base {review.revision}")
+    return outline_markdown(
+        headline(review), basis(review), sections(review), f"trainops diff --base {review.revision}"
+    )
 
 
 def failure_markdown(findings: Sequence[Finding]) -> str:
     outline = [Section("Findings", findings=findings)]
-    return _fitted("The platform's files have errors", "Nothing can be generated.", outline, "trainops validate")
+    return outline_markdown(
+        "The platform's files have errors", "Nothing can be generated.", outline, "trainops validate"
+    )
 
 
-def _fitted(title: str, lead: str, outline: Sequence[Section], command: str) -> str:
+def outline_markdown(title: str, lead: str, outline: Sequence[Section], command: str) -> str:
     for most, widest in _SIZES:
         page = _Page(most, widest)
         parts = [f"### {title}", prose(page.clip(lead))]

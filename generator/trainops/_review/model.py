@@ -39,6 +39,16 @@ class Job(NamedTuple):
     queue: str
     gpus: int | None  # None: its pods cannot be predicted
     note: str = ""
+    hourly_cost: float | None = None
+    image: str = ""  # of a job that starts
+    command: tuple[str, ...] = ()
+
+
+class Cost(NamedTuple):
+    """Of all of an overlay's jobs, for each hour."""
+
+    before: float = 0
+    after: float = 0
 
 
 class Edit(NamedTuple):
@@ -71,6 +81,7 @@ class OverlayChange:
     kept: list[Place] = field(default_factory=list)
     effects: dict[Place, Effect] = field(default_factory=dict)
     gpus: list[Gpus] = field(default_factory=list)
+    cost: Cost = field(default_factory=Cost)
 
 
 class Shared(NamedTuple):
@@ -118,11 +129,13 @@ class Review:
     deleted: dict[Place, str] = field(default_factory=dict)
     left_behind: dict[Place, str] = field(default_factory=dict)
     recreated: dict[Place, str] = field(default_factory=dict)
+    finished: list[Place] = field(default_factory=list)  # pruned, after `status --write` has recorded their end
     known_jobs: dict[Place, Job] = field(default_factory=dict)  # the queues and GPUs of jobs among those
     refused: dict[Place, str] = field(default_factory=dict)
     kept: list[Place] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
     gpus: list[Gpus] = field(default_factory=list)
+    costs: dict[Destination, Cost] = field(default_factory=dict)
     effects: dict[Place, Effect] = field(default_factory=dict)
     added: list[Place] = field(default_factory=list)
     removed: list[Place] = field(default_factory=list)

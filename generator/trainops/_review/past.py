@@ -15,6 +15,7 @@ from trainops._predict.kueue.local_queues import local_queue_of, queue_of
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import TargetCluster, Workload
 from trainops._predict.scheduler.gpu_usage import gpus_of
+from trainops._predict.scheduler.prices import hourly_cost
 from trainops._project.model import Cluster, Destination
 from trainops._review.model import Job, Place
 from trainops._schema.catalog import schemas_for
@@ -68,7 +69,8 @@ class Past:
         if workload is None:
             return Job(place, queue="", gpus=None)
         gpus = gpus_of(workload) if workload.pod_sets else None
-        return Job(place, self._queue(workload), gpus)
+        cost = hourly_cost(self._view, workload) if self._view else None
+        return Job(place, self._queue(workload), gpus, hourly_cost=cost)
 
     def _queue(self, workload: Workload) -> str:
         local_queue = self._view and local_queue_of(self._view, workload)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ _UNACCOUNTED = (
     "does not cover them. Undo the changes, or run trainops generate."
 )
 _FILE_ACTIONS = {"add": "new", "update": "changed", "remove": "deleted"}
+_FINISHED = "The cluster's finished.yaml records their end, so no run is cut short. Their pods and logs go with them."
+_MOST_OF_A_COMMAND = 200  # characters
 _RECREATED = "A job starts again from the beginning, and a claim loses its data."
 _NAMESPACE_GONE = "All that is in them goes too, whoever made it."
 _CLAIM_GONE = "Their data goes with them, unless their volumes are retained."
@@ -81,6 +84,7 @@ def headline(review: Review) -> str:
         (len(_of_kinds(review.recreated, JOB_KINDS)), "job", "restarted"),
         (sum(effect == "stranded" for effect in review.effects.values()), "job", "at risk of being stranded"),
         (len(review.started), "job", "started"),
+        (len(review.finished), "finished job", "removed"),
         (len(review.removed_runtimes), "runtime", "removed"),
         (len(_of_kinds(review.deleted, [CLAIM])), "volume claim", "pruned"),
         (len(_of_kinds(review.recreated, [CLAIM])), "volume claim", "recreated"),
@@ -117,20 +121,22 @@ def sections(review: Review) -> list[Section]:
         _unaccounted(review),
         *_deletions(review),
         _runtime_edits(review, "stranded", "warning"),
-        Section("Jobs that start", "good", items=list(map(_job, review.started))),
-        Section("Runtimes that are removed", "warning", _RUNTIME_GONE, _collapsed(review.removed_runtimes)),
+        Section("Jobs that start", "good", items=list(map(_starting_job, review.started))),
+        Section("Finished jobs that are removed", remark=_FINISHED, items=collapsed(review.finished)),
+        Section("Runtimes that are removed", "warning", _RUNTIME_GONE, collapsed(review.removed_runtimes)),
         Section("Objects that stay on the cluster", "warning", _LEFT_BEHIND, _with_notes(review.left_behind)),
         Section("Overlays that keep their previous files", "warning", items=list(_held(review))),
         Section("GPUs", remark="If all jobs ran at once.", table=_gpus(review)),
+        Section("Cost for each hour", remark="If all jobs ran at once.", table=_costs(review)),
         Section("Findings that this change introduces", findings=errors_first),
-        Section("Jobs that are kept", remark=_KEPT, items=_collapsed(review.kept)),
         _runtime_edits(review, "on-resume", "warning"),
-        _runtime_edits(review, "snapshot", "bold"),
         Section("Clusters whose releases change", items=releases),
         Section("Objects that move between overlays", remark=_TAKEN_OVER, items=_with_notes(_safe_moves(review))),
         Section("Objects that are added or removed", items=list(_added_and_removed(review))),
-        Section("Changes to objects", blocks=list(map(_block, review.objects))),
-        Section("Changes to predicted pods", remark=_PODS, blocks=list(map(_block, review.pods))),
+        Section("Changes to objects", blocks=list(map(changes_block, review.objects))),
+        Section("Changes to predicted pods", remark=_PODS, blocks=list(map(changes_block, review.pods))),
+        Section("Jobs that are kept", remark=_KEPT, items=collapsed(review.kept)),
+        _runtime_edits(review, "snapshot", "bold"),
     )
     return [section for section in everything if not section.is_empty]
 
@@ -144,9 +150,7 @@ def _unaccounted(review: Review) -> Section:
 
 def _runtime_edits(review: Review, effect: Effect, tone: str) -> Section:
     title, remark = _EFFECTS[effect]
-    return Section(
-        title, tone, remark, _collapsed(place for place in review.effects if review.effects[place] == effect)
-    )
+    return Section(title, tone, remark, collapsed(place for place in review.effects if review.effects[place] == effect))
 
 
 def _deletions(review: Review) -> Iterator[Section]:
@@ -175,7 +179,7 @@ def _with_notes(notes: Mapping[Place, str]) -> list[str]:
     by_note: dict[str, list[Place]] = {}
     for place, note in notes.items():
         by_note.setdefault(note, []).append(place)
-    return [f"{line}: {note}" if note else line for note, places in by_note.items() for line in _collapsed(places)]
+    return [f"{line}: {note}" if note else line for note, places in by_note.items() for line in collapsed(places)]
 
 
 def _place(place: Place) -> str:
@@ -191,7 +195,7 @@ def _places(places: Sequence[Place]) -> str:
     return words
 
 
-def _collapsed(places: Iterable[Place]) -> list[str]:
+def collapsed(places: Iterable[Place]) -> list[str]:
     """A line for each object, however many clusters it is on."""
     same: dict[object, list[Place]] = {}
     for place in places:
@@ -203,6 +207,8 @@ def _job(job: Job) -> str:
     facts = []
     if job.gpus is not None:
         facts.append(counted(job.gpus, "GPU") if job.gpus else "no GPUs")
+    if job.hourly_cost:
+        facts.append(f"{job.hourly_cost:,.2f} an hour")
     if job.queue:
         facts.append(f"queue `{job.queue}`")
     if job.note:
@@ -210,6 +216,25 @@ def _job(job: Job) -> str:
     if not facts:
         return _place(job.place)
     return f"{_place(job.place)}: {', '.join(facts)}"
+
+
+def _starting_job(job: Job) -> str:
+    line = _job(job)
+    command = " ".join(shlex.join(job.command).replace("`", "'").split())
+    if len(command) > _MOST_OF_A_COMMAND:
+        command = f"{command[:_MOST_OF_A_COMMAND]}..."
+    if job.image:
+        line += f"; runs `{command}` in `{job.image}`" if command else f"; runs `{job.image}`"
+    return line
+
+
+def _costs(review: Review) -> list[tuple[str, ...]]:
+    rows = [
+        (f"`{cluster}`", f"`{overlay}`", f"{before:,.2f}", f"{after:,.2f}", f"{after - before:+,.2f}")
+        for (cluster, overlay), (before, after) in review.costs.items()
+        if round(after - before, 2)
+    ]
+    return [("cluster", "team", "before", "after", "change"), *rows] if rows else []
 
 
 def _held(review: Review) -> Iterator[str]:
@@ -260,10 +285,10 @@ def _added_and_removed(review: Review) -> Iterator[str]:
     for new, old in review.replaced.items():
         if new not in jobs:
             yield f"added {_place(new)}, in place of `{old.identity.name}`"
-    yield from (f"added {line}" for line in _collapsed(place for place in review.added if place not in told))
+    yield from (f"added {line}" for line in collapsed(place for place in review.added if place not in told))
 
 
-def _block(shared: Shared) -> Block:
+def changes_block(shared: Shared) -> Block:
     heading = _places(shared.places)
     if len(shared.places) > 3:
         heading = f"{len(shared.places):,} objects: {heading}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from trainops._report.text import SourceLines, format_findings, paint, printable
+from trainops._report.text import SourceLines, aligned, format_findings, paint, printable
 from trainops._review.model import Review
 from trainops._review.summary import NUMBER_COLUMNS, Section, basis, headline, sections
 
@@ -13,8 +13,13 @@ _TONES = {"@": "dim", "-": "error", "+": "good"}
 
 
 def review_text(review: Review, source: SourceLines, colour: bool) -> str:
-    lines = [paint(headline(review), "error" if review.fails else "bold", colour), _bare(basis(review))]
-    for section in sections(review):
+    title = paint(headline(review), "error" if review.fails else "bold", colour)
+    return outline_text(title, basis(review), sections(review), source, colour)
+
+
+def outline_text(title: str, lead: str, outline: Sequence[Section], source: SourceLines, colour: bool) -> str:
+    lines = [title, _bare(lead)]
+    for section in outline:
         lines += ["", *_section(section, source, colour)]
     return "".join(f"{line}\n" for line in lines)
 
@@ -27,18 +32,9 @@ def _section(section: Section, source: SourceLines, colour: bool) -> Iterator[st
     yield paint(section.title, section.tone, colour)
     yield from (paint(f"  {line}", "dim", colour) for line in textwrap.wrap(section.remark, 110))
     yield from (f"  - {_bare(item)}" for item in section.items)
-    yield from _table([list(map(_bare, row)) for row in section.table])
+    yield from (f"  {line}" for line in aligned([list(map(_bare, row)) for row in section.table], NUMBER_COLUMNS))
     if section.findings:
         yield format_findings(section.findings, source, colour).rstrip("\n")
     for heading, lines in section.blocks:
         yield f"  * {_bare(heading)}"
         yield from (f"    {paint(printable(line), _TONES[line[0]], colour)}" for line in lines)
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        first_number = len(row) - NUMBER_COLUMNS
-        words = map(str.ljust, row[:first_number], widths)
-        numbers = map(str.rjust, row[first_number:], widths[first_number:])
-        yield "  " + "  ".join([*words, *numbers])

@@ -268,7 +268,7 @@ SCENARIOS = {
     ),
 }
 
-PAIRS = {
+STRING_MAP = {
     f"{name}-{number}": (name, subject, expected)
     for name, each in SCENARIOS.items()
     for number, (subject, expected) in enumerate(each.objects, 1)

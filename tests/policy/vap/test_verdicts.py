@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.policy.vap.pairs import ADMITTED, CLUSTER, DENIED, PAIRS, SCENARIOS, WARNED, Update
+from tests.policy.vap.pairs import ADMITTED, CLUSTER, DENIED, SCENARIOS, STRING_MAP, WARNED, Update
 from tests.policy.vap.support import binding, config_map, policy, results, verdict
 from tests.support.apiserver import TRAINER, private_server, wait_for
 
@@ -45,7 +45,7 @@ def server():
         yield server
 
 
-@pytest.mark.parametrize(("name", "subject", "expected"), PAIRS.values(), ids=PAIRS)
+@pytest.mark.parametrize(("name", "subject", "expected"), STRING_MAP.values(), ids=STRING_MAP)
 def test_trainops_reaches_the_verdict(name, subject, expected):
     body = labelled(subject, name)
     stored = (each for each in CLUSTER if each["metadata"]["name"] == body["metadata"]["name"])
@@ -54,7 +54,7 @@ def test_trainops_reaches_the_verdict(name, subject, expected):
     assert verdict([each for each in found if "lets the object pass" not in each[0]]) == expected, found
 
 
-@pytest.mark.parametrize(("name", "subject", "expected"), PAIRS.values(), ids=PAIRS)
+@pytest.mark.parametrize(("name", "subject", "expected"), STRING_MAP.values(), ids=STRING_MAP)
 def test_the_api_server_reaches_the_verdict(server, name, subject, expected):
     body = labelled(subject, name)
     path = server.path(body)

@@ -13,11 +13,12 @@ from trainops._compose.builtin_kinds import CONTAINER_LISTS, default_fields
 from trainops._compose.custom_kinds import images_of, parts_of, pods_of
 from trainops._compose.field_specs import Field, locate
 from trainops._compose.objects import Entry
+from trainops._compose.references import followed
 from trainops._compose.regex import fits_literal, is_literal, matcher
 from trainops._compose.targets import may_suggest
 from trainops._documents.origins import Traced, derive, override, position_of
 from trainops._documents.paths import Json, Path, children, dig, list_at, map_at, put, replaced
-from trainops._k8s.images import Image, parse_image
+from trainops._k8s.images import Image, mirrored, parse_image
 from trainops._k8s.kinds import TRAINER
 from trainops._text import did_you_mean
 
@@ -53,6 +54,22 @@ def set_images(build: Build, settings: list[Json], fields: tuple[Field, ...] | N
         if body is not entry.body:
             build.objects.set(slot, entry._replace(body=body))
     rewriter.report_unmatched()
+
+
+def mirror_images(build: Build) -> None:
+    """The cluster's `registryMirrors`. The line to edit for an image stays the one that names it."""
+    if not build.options.mirrors:
+        return
+    fields = build.fields_for("images")
+    configured = tuple(field for field in fields if field not in default_fields("images"))
+    for slot, entry in build.sweep(fields):
+        body = entry.body
+        for path in _image_paths(build, entry, fields, configured):
+            old = dig(body, *path)
+            if isinstance(old, str) and (new := mirrored(old, build.options.mirrors)) != old:
+                body = _put_traced(body, path, followed(old, new))
+        if body is not entry.body:
+            build.objects.set(slot, entry._replace(body=body))
 
 
 def _read_rule(build: Build, written: Json) -> _Rule:

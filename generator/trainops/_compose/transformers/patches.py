@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from trainops._compose import costs
@@ -22,6 +23,7 @@ from trainops._documents.paths import Json, dig, map_at, put, replaced, without
 from trainops._documents.reader import Ambiguous, Parsed, parse_embedded
 from trainops._documents.scalars import Dialect
 from trainops._findings import InputError
+from trainops._project.placement import are_placed_apart
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _ID_PATHS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -135,7 +137,8 @@ def _named_by(build: Build, patch: Json) -> list[int]:
         help = "give it `apiVersion`, `kind` and `metadata.name`, or give its entry a `target`"
         refuse("invalid-patch", "the patch does not say which object it is for", help, patch)
     slots, at = build.objects.known_as(wanted), patch["metadata"]["name"]
-    if len(slots) > 1:
+    bodies = [build.objects.slots[slot].body for slot in slots]
+    if not all(are_placed_apart(*pair) for pair in pairwise(bodies)):
         help = "give its entry a `target` that tells them apart"
         refuse("failed-patch", f"several objects are or were called `{wanted.title}`", help, at)
     if not slots:

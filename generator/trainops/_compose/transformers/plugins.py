@@ -14,9 +14,10 @@ from trainops._compose.log import bad_setting
 from trainops._compose.objects import text_of
 from trainops._compose.transformers import images, labels, names, patches, replacements, replicas
 from trainops._compose.transformers.runtime_patch import apply_runtime_patch
+from trainops._compose.transformers.sweep import apply_sweep
 from trainops._documents.origins import plain
 from trainops._documents.paths import Json, dig, map_at
-from trainops._project.config_schemas import PAIRS, RUNTIME_PATCH, TARGET, record
+from trainops._project.config_schemas import RUNTIME_PATCH, STRING_MAP, SWEEP, TARGET, record
 from trainops._text import did_you_mean, nearest
 
 
@@ -25,7 +26,10 @@ class OwnTransformer(NamedTuple):
     apply: Callable[[Build, Json], None]
 
 
-OWN_TRANSFORMERS = {"RuntimePatch": OwnTransformer(RUNTIME_PATCH, apply_runtime_patch)}
+OWN_TRANSFORMERS = {
+    "RuntimePatch": OwnTransformer(RUNTIME_PATCH, apply_runtime_patch),
+    "Sweep": OwnTransformer(SWEEP, apply_sweep),
+}
 
 
 class _Plugin(NamedTuple):
@@ -167,8 +171,8 @@ _BUILT_IN = {
     "PrefixTransformer": _BuiltIn(_rename, {"prefix": TEXT} | _FIELD_SPECS, ("fieldSpecs",)),
     "SuffixTransformer": _BuiltIn(_rename, {"suffix": TEXT} | _FIELD_SPECS, ("fieldSpecs",)),
     "PrefixSuffixTransformer": _BuiltIn(_rename, {"prefix": TEXT, "suffix": TEXT} | _FIELD_SPECS, ("fieldSpecs",)),
-    "LabelTransformer": _BuiltIn(_metadata, {"labels": PAIRS} | _FIELD_SPECS, ("fieldSpecs",)),
-    "AnnotationsTransformer": _BuiltIn(_metadata, {"annotations": PAIRS} | _FIELD_SPECS, ("fieldSpecs",)),
+    "LabelTransformer": _BuiltIn(_metadata, {"labels": STRING_MAP} | _FIELD_SPECS, ("fieldSpecs",)),
+    "AnnotationsTransformer": _BuiltIn(_metadata, {"annotations": STRING_MAP} | _FIELD_SPECS, ("fieldSpecs",)),
     "ImageTagTransformer": _BuiltIn(_image, {"imageTag": shapes.IMAGE} | _FIELD_SPECS, ("imageTag",)),
     "ReplicaCountTransformer": _BuiltIn(
         _replicas, {"replica": shapes.REPLICA} | _FIELD_SPECS, ("replica", "fieldSpecs")

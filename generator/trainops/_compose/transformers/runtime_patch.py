@@ -11,6 +11,7 @@ from trainops._compose.field_specs import with_pairs
 from trainops._compose.log import bad_setting, refuse
 from trainops._compose.merge_keys import Layout
 from trainops._compose.objects import text_of
+from trainops._compose.placement import is_here
 from trainops._compose.strategic_merge import GONE, merge
 from trainops._compose.targets import Target
 from trainops._documents.origins import derive, key_in, position_of
@@ -43,15 +44,23 @@ _PLACES: dict[str, dict[str, Path]] = {
 def apply_runtime_patch(build: Build, settings: Json) -> None:
     if not any(settings.get(key) for key in _CHANGES):
         bad_setting("the RuntimePatch changes nothing", "add `pod`, `job` or `jobSet`", settings["kind"])
+    if not is_here(build, settings):
+        return
     target, slots = _select(build, settings.get("target") or {})
     job_names = list(dict.fromkeys(settings.get("jobs") or [derive("node", settings["kind"])]))
     patcher = _Patcher(build, settings, job_names)
     changed = [slot for slot in slots if patcher.patch_object(slot)]
-    if not build.took_effect(build.site, bool(changed)):
+    if not build.took_effect(build.site, bool(changed) or _has_no_jobs_left(build, settings)):
         message = f"the target `{target.describe()}` matches no TrainJob or runtime"
         build.tolerate("unmatched-patch", message, target.suggestion(), build.site)
     if patcher.runtime_jobs and (settings.get("pod") or settings.get("job")):
         _check_job_names(build, job_names, patcher.runtime_jobs)
+
+
+def _has_no_jobs_left(build: Build, settings: Json) -> bool:
+    """A team between jobs keeps its patch for the next one."""
+    is_for_jobs = dig(settings, "target", "kind") in (None, "TrainJob")
+    return is_for_jobs and not Target(build, {"kind": "TrainJob"}).slots()
 
 
 def _select(build: Build, given: Json) -> tuple[Target, list[int]]:

@@ -104,18 +104,19 @@ class _Planner:
 
     def containers(self, pod_set: PodSet, body: Json, nodes: int) -> list[Container]:
         pod = _Pod(body, pod_set, nodes, Kubelet(body, self._find, self.notes.append))
-        main = _main_container(body)
+        main_name = pod_set.main_container.get("name")
         is_initializer = (pod_set.step or "").endswith("initializer")
         # The job's own name would be the same in every label.
         pod_label = body["metadata"]["name"].removeprefix(f"{pod_set.holder.name}-")
         planned = []
         for role, container in _in_starting_order(body):
-            trains = container is main and not is_initializer
+            is_main = role == "main" and container["name"] == main_name
+            trains = is_main and not is_initializer
             command = list_at(container, "command")
             if trains and not command:
                 command = self._options.entrypoint
             if command:
-                label = pod_label if container is main else f"{pod_label}/{container['name']}"
+                label = pod_label if is_main else f"{pod_label}/{container['name']}"
                 planned.append(self._local_container(pod, container, command, label, role))
             elif trains and sizes.is_distributed(pod_set):
                 problem = f"`{pod_set.name}` has no `command`, and its image's entrypoint is not known here"
@@ -177,13 +178,6 @@ class _Planner:
             self.notes.append(f"commands start in the current folder, not in {wanted}; or use --mount {wanted}=DIR")
             return None
         return os.path.normpath(local)
-
-
-def _main_container(pod: Json) -> Json | None:
-    """The one that Trainer names `node`, or else the first."""
-    containers = list_at(pod, "spec", "containers")
-    named = [container for container in containers if container["name"] == "node"]
-    return next(iter(named or containers), None)
 
 
 def _in_starting_order(pod: Json) -> Iterator[tuple[Role, Json]]:

@@ -9,20 +9,15 @@ from trainops._documents.resources import Resource
 from trainops._findings import Finding, InputError, UsageError
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._pipeline.collector import FindingCollector
-from trainops._pipeline.on_change import rerun_hash
-from trainops._pipeline.render import rendered
+from trainops._pipeline.on_change import written_name
+from trainops._pipeline.render import rendered, unknown_job
 from trainops._pipeline.run import select_destinations
 from trainops._pipeline.standalone import Loaded, check_standalone
 from trainops._pipeline.workspace import Workspace
 from trainops._predict.model.workload import Workload
-from trainops._text import did_you_mean, listed
+from trainops._text import listed
 
 _FRAMEWORKS = {"mpi": "MPI", "jax": "JAX", "xgboost": "XGBoost", "flux": "Flux"}
-
-
-def written_name(job: Resource) -> str:
-    """Without the hash that `rerun` adds."""
-    return job.name.removesuffix(f"-{rerun_hash(job.spec)}")
 
 
 def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overlays: Sequence[str]) -> FindingCollector:
@@ -38,12 +33,12 @@ def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overl
         errors = [finding for overlay in composed.values() if overlay.failed for finding in overlay.findings]
         if errors:
             raise InputError(*errors)
-        raise _unknown(name, [job for _, job in jobs])
+        raise unknown_job(name, [written_name(job) for _, job in jobs])
     owners = sorted({destination.overlay for destination, _ in named})
     if len(owners) > 1:
         raise UsageError(f"several overlays have a TrainJob `{name}`; choose with --overlay: {listed(owners, 10)}")
     destination, job = named[0]
-    return check_standalone(Loaded([job], [], []), workspace.clusters[destination.cluster], lender=workspace)
+    return check_standalone(Loaded([job], [], []), workspace.clusters[destination.cluster], workspace=workspace)
 
 
 def workload_of(collector: FindingCollector, name: str | None) -> tuple[Workload | None, list[Finding]]:
@@ -56,7 +51,7 @@ def workload_of(collector: FindingCollector, name: str | None) -> tuple[Workload
     if not jobs:
         raise UsageError("these files hold no TrainJob; a v1 job can be converted with `trainops migrate` first")
     if not chosen:
-        raise _unknown(f"{name}", jobs)
+        raise unknown_job(f"{name}", map(written_name, jobs))
     if len(chosen) > 1:
         names = listed(job.name for job in chosen)
         raise UsageError(f"these files hold several TrainJobs; choose with --job: {names}")
@@ -83,9 +78,3 @@ def _jobs(resources: Sequence[Resource]) -> list[Resource]:
 
 def _is_file_error(finding: Finding) -> bool:
     return finding.severity == "error" and finding.affected[0].object is None
-
-
-def _unknown(name: str, jobs: Sequence[Resource]) -> UsageError:
-    names = sorted(map(written_name, jobs))
-    hint = did_you_mean(name, names, f"there are: {listed(names, 10) or 'none'}")
-    return UsageError(f"no TrainJob is named `{name}`; {hint}")

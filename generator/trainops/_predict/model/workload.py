@@ -56,6 +56,13 @@ class PodSet(NamedTuple):
         spec = self.template.get("spec")
         return spec if isinstance(spec, dict) else {}
 
+    @property
+    def main_container(self) -> Json:
+        """The one that Trainer names `node`, or else the first."""
+        containers = list_at(self.spec, "containers")
+        named = [container for container in containers if container.get("name") == "node"]
+        return next(iter(named or containers), {})
+
     def containers(self) -> Iterator[tuple[Path, Json]]:
         """Init containers, then containers, each with its path in `holder`."""
         for field in ("initContainers", "containers"):
@@ -85,6 +92,20 @@ class Workload(NamedTuple):
         The same may hold for an object whose pods are only inferred.
         """
         return not (self.hypothetical or self.inferred) and self.job.group != PIPELINES
+
+    @property
+    def main_pods(self) -> PodSet | None:
+        """Those that run the user's command."""
+        trainers = [pods for pods in self.pod_sets if pods.step == "trainer"]
+        return next(iter(trainers or self.pod_sets), None)
+
+    @property
+    def images(self) -> list[str]:
+        """Of all its containers, the main one's first."""
+        pod_sets = [self.main_pods, *self.pod_sets] if self.main_pods else []
+        images = [pods.main_container.get("image") for pods in pod_sets]
+        images += [container.get("image") for pods in pod_sets for _, container in pods.containers()]
+        return [f"{image}" for image in dict.fromkeys(images) if image]
 
     @property
     def namespace(self) -> str:

@@ -96,3 +96,9 @@ def _queue_grant(view: ClusterView, namespace: str, name: str) -> list[_Grant]:
     if not nominal:
         return []
     return [_Grant(sum(nominal) // ONE, queue.title)]
+
+
+def queue_quota(view: ClusterView, local_queue: Identity) -> int | None:
+    """The nominal GPUs of the ClusterQueue behind it."""
+    grants = _queue_grant(view, local_queue.namespace, local_queue.name)
+    return grants[0].gpus if grants else None

@@ -1,0 +1,1 @@
+"""`status`: what has become of the project's jobs on a live cluster."""
