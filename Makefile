@@ -24,6 +24,7 @@ lint: .venv-test/ready
 	$(TEST_BIN)/ruff check .
 	$(TEST_BIN)/ruff format --check .
 	$(TEST_BIN)/mypy
+	$(TEST_BIN)/python scripts/complexity.py
 
 docs: .venv/ready ## write docs/rules.md from the rules' own pages
 	$(BIN)/trainops explain --all > docs/rules.md

@@ -1,6 +1,7 @@
 """Fits a small network to made-up data with DistributedDataParallel. Each rank draws its own batches."""
 
 import argparse
+import os
 
 import torch
 import torch.distributed as dist
@@ -26,4 +27,5 @@ for step in range(steps + 1):
     if step % 50 == 0 and dist.get_rank() == 0:
         print(f"step {step} loss {loss.item():.4f} ranks {dist.get_world_size()}", flush=True)
 
-dist.destroy_process_group()
+dist.barrier()
+os._exit(0)  # now and then, Gloo's threads abort a process while Python shuts down

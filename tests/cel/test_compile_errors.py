@@ -18,7 +18,7 @@ from trainops._cel.types import DYN
         ("object.a.matches('(')", "'(')", "a ( is not closed"),
         ("(object.a == 1", "", "ends where `)` should follow"),
         ("true &&\n  object.a.startswith('b')", "startswith('b')", "did you mean `startsWith`?"),
-        ("object.a.all(x)", "x)", "`items.all(item, ...)`"),
+        ("object.a.all(true)", "all(true)", "`items.all(item, ...)`"),
         ("has(object.labels['a'])", "has(object.labels['a'])", "`'key' in a`"),
         ("size(object.a) + 'b'", "+ 'b'", "`+` does not apply to (int, string)"),
     ],

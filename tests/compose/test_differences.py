@@ -3,7 +3,9 @@
 import pytest
 import yaml
 
+from tests.support import projects
 from tests.support.kustomizations import TRAINER, built, compose, kustomize, pod_of, said
+from tests.support.objects import write_tree
 from tests.support.projects import JOB, example_project, findings, trainops
 from trainops._documents.paths import dig
 
@@ -278,3 +280,16 @@ def test_a_shared_patch_need_only_match_in_one_overlay(tmp_path, name, rules):
 def test_an_entry_may_be_marked_optional(tmp_path, entry):
     composition = compose(tmp_path, f"resources: [job.yaml]\nimages:\n{entry}\n- {{name: c, newTag: b}}")
     assert [each.message for each in composition.unmatched] == ["no container has the image `c`"]
+
+
+def test_labels_that_put_training_pods_behind_a_service_draw_a_warning(tmp_path):
+    service = "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {ports: [{port: 443}]}}"
+    kustomization = "labels: [{includeSelectors: true, pairs: {role: controller}}]\nresources: [all.yaml]"
+    write_tree(tmp_path, {"kustomization.yaml": kustomization, "all.yaml": f"{projects.RUNTIME}---\n{service}"})
+    assert "stand behind `Service/hook`" in projects.trainops("build", tmp_path).err
+
+
+def test_a_kind_without_namespaces_does_not_keep_a_placeholder_for_one(tmp_path):
+    queue = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: a, namespace: placeholder}}"
+    write_tree(tmp_path, {"kustomization.yaml": "namespace: prod\nresources: [all.yaml]", "all.yaml": queue})
+    assert yaml.safe_load(projects.trainops("build", tmp_path).out)["metadata"] == {"name": "a"}

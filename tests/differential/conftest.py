@@ -1,9 +1,9 @@
 import os
 
 import pytest
-from tests.support.overlays import FindingCollector
 
 from tests.support.apiserver import private_server
+from tests.support.verdicts import FindingCollector
 from trainops._predict.apiserver.validation.features import SINCE
 
 # Gates that 1.34 has, and that a later release turns on.

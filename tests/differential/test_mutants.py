@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from tests.support.overlays import known_difference, our_verdict
 
 from tests.support.apiserver import TRAINER
 from tests.support.mutator import Mutator, Shape
+from tests.support.verdicts import known_difference, our_verdict
 
 COUNT = int(os.environ.get("TRAINOPS_MUTANTS", "400"))
 FIRST = int(os.environ.get("TRAINOPS_SEED", "0"))

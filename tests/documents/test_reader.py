@@ -86,3 +86,9 @@ def test_a_syntax_error_names_its_cause_and_line(text, line, words):
 )
 def test_past_a_limit_the_file_is_refused(text):
     assert refusal(text).rule == "limit-exceeded"
+
+
+@pytest.mark.parametrize("gap", ["", " ", "\n", "\n\n"])
+def test_json_is_read_as_kubectl_reads_it(gap):
+    text = '{"a": "\\ud83d\\ude80 \\\\ud83d"}' + gap + '{"b": 1}\n'
+    assert parse(text, "jobs.json").documents == [{"a": "\U0001f680 \\ud83d"}, {"b": 1}]

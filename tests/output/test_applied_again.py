@@ -60,6 +60,7 @@ def test_the_webhooks_do_what_the_real_ones_were_seen_to(cluster):
 def generated_jobs(folder, sources, kueue):
     """Each has a name of its own. What rules think of them is beside the point, so those are off."""
     jobs = [job | {"metadata": {"name": f"job-{number}"}} for number, job in enumerate(sources)]
+    jobs = [job for job in jobs if "${matrix." not in str(job)]  # the template of a Sweep
     example_project(folder, yaml.safe_dump_all(jobs), KUEUE * kueue)
     found = {finding["rule"] for finding in generate(folder).json["findings"]}
     (folder / "policies/platform.yaml").write_text(

@@ -53,7 +53,7 @@ def test_a_rule_about_changes_runs_only_on_an_update():
     assert (fault.rule, fault.message) == ("immutable-field", "`revision` is refused: it may only grow")
 
 
-@pytest.mark.parametrize(("old", "new"), [("self.low <= self.high", "self.novelty()"), ("[[:lower:]]", r"\\p{Greek}")])
+@pytest.mark.parametrize(("old", "new"), [("self.low <= self.high", "self.novelty()"), ("[[:lower:]]", r"\\p{Novel}")])
 def test_what_cannot_be_run_is_reported_and_refuses_nothing(old, new):
     (widget,) = resources(WIDGET % "low: 1, owner: a, note: a")
     assert not_checked(supplied(CRD), widget) == []

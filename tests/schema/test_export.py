@@ -130,3 +130,26 @@ def test_kustomize_merges_built_in_kinds_as_without_the_file(exported, tmp_path)
     built = kustomized(tmp_path, exported / "kustomize-openapi.json", base, patch)
     assert built == kustomized(tmp_path, None, base, patch)
     assert len(built["spec"]["template"]["spec"]["volumes"]) == 2
+
+
+def test_an_editor_checks_the_pod_of_a_runtime_patch(exported):
+    patch = "{apiVersion: trainops/v1, kind: RuntimePatch, pod: {spec: {containers: [{name: node, %s: []}]}}}"
+    assert errors(exported / "trainops/runtimepatch_v1.json", patch % "volumeMounts") == []
+    [message] = errors(exported / "objects.json", patch % "volumeMount")
+    assert "volumeMount" in message
+
+
+def undescribed(shape, path):
+    for key, field in shape.get("properties", {}).items():
+        if not field.get("description"):
+            yield f"{path}.{key}"
+        if (path, key) != ("runtimepatch_v1.pod", "spec"):  # below that, the keys are Kubernetes'
+            yield from undescribed(field, f"{path}.{key}")
+    for inner in filter(None, (shape.get("items"), *shape.get("anyOf", ()))):
+        yield from undescribed(inner, path)
+
+
+def test_each_of_our_own_keys_has_a_description(exported):
+    files = sorted(exported.glob("trainops/*.json"))
+    assert {"sweep_v1", "finishedjobs_v1"} <= {file.stem for file in files}
+    assert [key for file in files for key in undescribed(json.loads(file.read_text()), file.stem)] == []

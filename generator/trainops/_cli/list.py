@@ -60,5 +60,5 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}"
     if isinstance(value, list):
-        return printable(listed(value, 2))
+        return printable(listed(value, 1 if "/" in value[0] else 3))
     return printable(f"{value}")

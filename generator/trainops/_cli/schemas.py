@@ -8,11 +8,13 @@ import os
 
 from trainops._cli import options
 from trainops._documents.files import WorkTree
-from trainops._documents.paths import Json, dig
+from trainops._documents.paths import Json, dig, map_at, replaced
+from trainops._k8s.kinds import TRAINER
+from trainops._k8s.pods import POD_SPEC
 from trainops._project import config_schemas
 from trainops._project.load import find_root, load_project
 from trainops._schema.catalog import DEFAULT_TRAINER, NEWEST_KUBERNETES, Schemas, schemas_for
-from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi
+from trainops._schema.export import DIALECT, any_kind_schema, kind_schema, kustomize_openapi, patch_schema
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +47,7 @@ def _chosen_schemas(arguments: argparse.Namespace) -> Schemas:
 
 def _files(schemas: Schemas) -> dict[str, Json]:
     kinds, own = list(schemas.kinds()), _own_shapes()
+    own["RuntimePatch"] = _with_pod_fields(own["RuntimePatch"], schemas)
     files = {
         "objects.json": any_kind_schema(
             kinds, {(config_schemas.API_VERSION, kind): shape for kind, shape in own.items()}
@@ -57,6 +60,16 @@ def _files(schemas: Schemas) -> dict[str, Json]:
         if kind.custom:
             files[f"{kind.group}/{kind.kind.lower()}_{kind.api_version.rpartition('/')[2]}.json"] = kind_schema(kind)
     return files
+
+
+def _with_pod_fields(runtime_patch: Json, schemas: Schemas) -> Json:
+    """All those of a runtime's pod, since a patch may be aimed at the runtime."""
+    runtime = schemas.kind(f"{TRAINER}/v1alpha1", "TrainingRuntime")
+    pod = runtime.root.at(("spec", "template", "spec", "replicatedJobs", 0, *POD_SPEC)) if runtime else None
+    if pod is None:
+        return runtime_patch
+    path = ("properties", "pod", "properties", "spec")
+    return replaced(runtime_patch, path, map_at(runtime_patch, *path) | patch_schema(pod))
 
 
 def _own_shapes() -> dict[str, Json]:

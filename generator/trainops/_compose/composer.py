@@ -11,11 +11,12 @@ from trainops._compose.budget import Budget
 from trainops._compose.build import Build, NeedsProgram, Options
 from trainops._compose.config_schemas import PATCH, checked
 from trainops._compose.finalize import finish
-from trainops._compose.log import Log, TooMuch, refuse
+from trainops._compose.log import Log, TooMuch, finding, refuse
 from trainops._compose.objects import NO_NAMESPACE, Entry
 from trainops._compose.placement import Clusters, check_placements, drop_others
 from trainops._compose.transformers.images import mirror_images
 from trainops._compose.transformers.patches import apply_patch
+from trainops._compose.transformers.plugins import OWN_TRANSFORMERS
 from trainops._compose.transformers.sweep import check_leftover_placeholders
 from trainops._documents.origins import plain
 from trainops._documents.parsed_files import Library
@@ -108,12 +109,24 @@ def _overlay(components: Sequence[str], clusters: Clusters | None, layers: Layer
                 refuse("needs-kustomize", message, "move this to a base, and list that in the component", need.site)
         if settings.get("namespace"):
             _adopt(build, own_slots, build.own(settings["namespace"]))
+    _refuse_own_kinds(build)
     drop_others(build)
     check_leftover_placeholders(build)
     if clusters:
         check_placements(build, clusters)
     mirror_images(build)
     return finish(build, settings)
+
+
+def _refuse_own_kinds(build: Build) -> None:
+    """No cluster serves them. Only a folder that is itself listed under `transformers` may have them as resources."""
+    for entry in build.objects:
+        if entry.id.group == "trainops":
+            help = "take its file out of `resources`"
+            if entry.id.kind in OWN_TRANSFORMERS:
+                help = "list its file under `transformers`, and not under `resources`"
+            message = f"a {entry.id.kind} is a file of trainops, and no object for a cluster"
+            build.report(finding("not-an-object", message, help, entry.body["kind"]))
 
 
 def _adopt(build: Build, own_slots: set[int], namespace: str) -> None:

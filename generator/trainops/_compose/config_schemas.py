@@ -146,7 +146,7 @@ def _as_go_reads(value: Any, shape: Json) -> Any:
         return [_as_go_reads(item, shape["items"]) for item in value]
     if not isinstance(value, dict):
         return value
-    if shape is STRING_MAP:
+    if shape.get("additionalProperties") is STRING_MAP["additionalProperties"]:
         return nulls_as_text(value)
     shapes = shape.get("properties", {})
     unused_keys = {key.lower(): key for key in shapes if key not in value}

@@ -179,7 +179,8 @@ class _Patching:
         key = next((key for key in _NAMING_KEYS if all(isinstance(dig(item, key), str) for item in items)), None)
         if len(items) > 1 and key and len({item[key] for item in items}) == len(items):
             message = f"item {index} of `{list_name}` will be another one if the base changes its order"
-            help = f"write `[{key}={items[index][key]}]` for `{index}`, or `test` its `{key}` first"
+            by_name = f"[{key}={items[index][key]}]"
+            help = f"`test` its `{key}` first; or write `{by_name}` for `{index}`, which kustomize cannot read"
             self.build.warn("fragile-patch-index", message, help, pointer)
 
     def no_key(self, pointer: str, tokens: list[str], number: int, holder: Json) -> NoReturn:

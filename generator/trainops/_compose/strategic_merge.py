@@ -161,8 +161,12 @@ def _base_first(build: Build, base: list[Any], patch: list[Json], layout: Layout
     defaults = layout.node.defaults if layout.node else {}
     merged = list(base)
     positions: dict[tuple[str, ...], list[int]] = {}
+    first_key = keys[0]
+    patched = {_identity(item, keys, defaults)[0] for item in patch}
     for index, item in enumerate(base):
-        positions.setdefault(_identity(item, keys, defaults), []).append(index)
+        name = item.get(first_key) if type(item) is dict else None
+        if not isinstance(name, str) or name in patched:  # most items of a long list are not
+            positions.setdefault(_identity(item, keys, defaults), []).append(index)
     for item in patch:
         identity = _identity(item, keys, defaults)
         if identity not in positions:

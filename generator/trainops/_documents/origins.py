@@ -28,7 +28,7 @@ class Origin(NamedTuple):
 
 
 class Overridden(NamedTuple):
-    value: Any
+    value: Any  # not a copy: a list that many patches add to would be held once for each
     origin: Origin | None  # None if no file set it
 
 
@@ -124,7 +124,7 @@ def assign(fresh: dict[str, Any], key: str, value: Any) -> None:
 def _replacing(new: T, old: Any, before: Origin | None) -> T:
     if not isinstance(new, Traced) or old is None or (before and before.position == new.origin.position):
         return new
-    return with_origin(new, new.origin._replace(overrode=Overridden(plain(old), before)))
+    return with_origin(new, new.origin._replace(overrode=Overridden(old, before)))
 
 
 def origin_at(traced: Any, path: tuple[str | int, ...], on_key: bool = False) -> Origin | None:

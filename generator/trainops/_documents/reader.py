@@ -20,7 +20,7 @@ from yaml.events import (
 from trainops._documents import limits
 from trainops._documents.origins import Origin, TracedStr, with_origin
 from trainops._documents.scalars import NUMBER_START, OLD_BOOLEANS, SPECIAL_WORDS, Dialect, resolve
-from trainops._documents.syntax import explain_syntax_error
+from trainops._documents.syntax import explain_syntax_error, json_as_yaml
 from trainops._findings import Finding, InputError, Position
 
 _TAG = "tag:yaml.org,2002:"
@@ -45,7 +45,10 @@ def parse(text: str, file: str, dialect: Dialect = "kustomize", traced: bool = F
     try:
         return _Reader(text, Position(file, 0, 0), dialect, traced).read()
     except YAMLError as error:
-        raise InputError(explain_syntax_error(error, text, file)) from None
+        as_yaml = json_as_yaml(text)
+        if as_yaml == text:
+            raise InputError(explain_syntax_error(error, text, file)) from None
+    return parse(as_yaml, file, dialect, traced)
 
 
 def parse_embedded(text: str, file: str, dialect: Dialect = "kustomize") -> Parsed:

@@ -12,6 +12,9 @@ from trainops._documents import limits
 from trainops._documents.placeholders import unexpanded_help
 from trainops._findings import Finding, InputError, Position
 
+_JSON_OBJECT = re.compile(r"\s*(?=\{)")
+_ESCAPE = re.compile(r"(?P<pair>\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\.")
+
 
 class _Cause(NamedTuple):
     line: int  # from 0, as the parser counts
@@ -30,6 +33,33 @@ def decode(data: bytes, file: str) -> str:
         position = Position(file, len(lines), len(lines[-1]) + 1)
         message = f"the file is not UTF-8 (byte 0x{error.object[error.start]:02x})"
         raise InputError(Finding("invalid-yaml", message, "save it as UTF-8", position)) from None
+
+
+def json_as_yaml(text: str) -> str:
+    """kubectl reads two things in JSON that YAML lacks: surrogate pairs, and one object after another.
+
+    Any other text is returned as it is.
+    """
+    parts: list[str] = []
+    start = 0
+    while opening := _JSON_OBJECT.match(text, start):
+        try:
+            _, end = json.JSONDecoder().raw_decode(text, opening.end())
+        except (ValueError, RecursionError):
+            return text
+        gap = opening[0]
+        if parts:
+            gap += "--- " if gap.endswith("\n") else "\n--- "
+        parts.append(gap + _ESCAPE.sub(_as_one_escape, text[opening.end() : end]))
+        start = end
+    return text if text[start:].strip() else "".join(parts) + text[start:]
+
+
+def _as_one_escape(escape: re.Match[str]) -> str:
+    if escape["pair"] is None:
+        return escape[0]
+    character = json.loads(f'"{escape[0]}"')
+    return f"\\U{ord(character):08x}"
 
 
 def explain_syntax_error(error: YAMLError, text: str, file: str) -> Finding:

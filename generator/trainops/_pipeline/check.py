@@ -205,7 +205,7 @@ def _run_admission_policies(case: _Case) -> None:
 def _report(case: _Case) -> None:
     is_hypothetical = case.workload is not None and case.workload.hypothetical
     reported = []
-    for result in case.results:
+    for result in _without_echoes(case.results):
         if isinstance(result, Fault) and result.outcome == "stuck":
             if case.refused:
                 continue  # it never gets as far as being stuck
@@ -217,6 +217,22 @@ def _report(case: _Case) -> None:
                 result = result._replace(outcome="stuck")  # the text is applied, and the job is refused later
         reported.append(result)
     case.collector.add(case.holder or case.resource, reported)
+
+
+def _without_echoes(results: list[Result]) -> list[Result]:
+    """No queue covers a resource whose name is malformed, and no node has it. That is still one slip."""
+    malformed = {
+        result.path[-1:]
+        for result in results
+        if isinstance(result, Fault) and result.rule == "invalid-resources" and result.on_key
+    }
+    if not malformed:
+        return results
+    return [
+        result
+        for result in results
+        if not isinstance(result, Fault) or result.rule == "invalid-resources" or result.path[-1:] not in malformed
+    ]
 
 
 def _with_placeholder_named(fault: Fault) -> Fault:

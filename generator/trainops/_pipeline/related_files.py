@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from trainops._documents.files import MANIFEST_SUFFIXES, Unreadable, WorkTree, is_within
 from trainops._documents.git_commits import git, reason_given
@@ -33,15 +33,22 @@ def related_files(arguments: Sequence[str]) -> list[str]:
         for path in objects:
             if uses[path] & defines[runtime_file] and is_within(path, folder):
                 chosen[path] = None
+    chosen |= dict.fromkeys(_runtime_files(list(chosen), uses, defines))
+    return [path for path in chosen if path not in named]
+
+
+def _runtime_files(
+    chosen: list[str], uses: dict[str, set[_RuntimeName]], defines: dict[str, set[_RuntimeName]]
+) -> Iterator[str]:
+    """The nearest file for each runtime that the chosen files use and lack."""
     present = {runtime for path in chosen for runtime in defines[path]}
-    for job_file in list(chosen):
+    for job_file in chosen:
         for runtime in sorted(uses[job_file]):
-            candidates = [path for path in objects if runtime in defines[path]]
+            candidates = [path for path in defines if runtime in defines[path]]
             if candidates and runtime not in present:
                 nearest = max(candidates, key=lambda path: len(posixpath.commonpath([path, job_file])))
-                chosen[nearest] = None
                 present |= defines[nearest]
-    return [path for path in chosen if path not in named]
+                yield nearest
 
 
 def _tracked_trainer_files() -> list[str]:

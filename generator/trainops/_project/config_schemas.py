@@ -39,8 +39,16 @@ def record(properties: Json, required: tuple[str, ...] = ()) -> Json:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
+def described(description: str, shape: Json) -> Json:
+    return shape | {"description": description}
+
+
 def document(kind: str, properties: Json, required: tuple[str, ...] = ()) -> Json:
-    head = {"apiVersion": choice("", API_VERSION), "kind": choice("", kind), "metadata": {"type": "object"}}
+    head = {
+        "apiVersion": choice("The format of this file.", API_VERSION),
+        "kind": choice("What this file describes.", kind),
+        "metadata": {"type": "object", "description": "A name, labels and annotations, as on any object."},
+    }
     return record(head | properties, ("apiVersion", "kind", *required))
 
 
@@ -82,7 +90,7 @@ PROJECT = document(
         "requires": text("The trainops versions that may generate this project, such as >=0.1,<0.2."),
         "output": text("The folder of generated files. Default: manifests."),
         "onChange": choice("What an edit that the cluster would refuse means.", "fail", "keep", "rerun"),
-        "argocd": _PROJECT_ARGOCD,
+        "argocd": described("The Applications that are generated.", _PROJECT_ARGOCD),
         "provides": listing(
             "Objects that a controller makes from another object.",
             record(
@@ -94,12 +102,15 @@ PROJECT = document(
                 ("kind", "creates"),
             ),
         ),
-        "kustomize": record(
-            {
-                "fallback": flag("Hand Helm charts, remote bases and plugins to the kustomize program."),
-                "arguments": listing("Flags for that program, such as --enable-helm."),
-                "loadRestrictor": choice("Whether a file may lie outside its kustomization.", "rootOnly", "none"),
-            }
+        "kustomize": described(
+            "What kustomizations may do.",
+            record(
+                {
+                    "fallback": flag("Hand Helm charts, remote bases and plugins to the kustomize program."),
+                    "arguments": listing("Flags for that program, such as --enable-helm."),
+                    "loadRestrictor": choice("Whether a file may lie outside its kustomization.", "rootOnly", "none"),
+                }
+            ),
         ),
     },
 )
@@ -113,16 +124,20 @@ _OVERLAY = record(
         "namespaces": listing("All that the overlay may write to; * matches, and {overlay} is its name."),
         "clusterResources": listing("Cluster-scoped objects that it may emit beside those, as Kind or Kind/name."),
         "components": listing("Components applied after the team's own work."),
-        "argocd": ARGOCD,
+        "argocd": described("This overlay's Application.", ARGOCD),
     }
 )
 _TAINT = record(
-    {"key": text(), "value": _SCALAR, "effect": choice("", "NoSchedule", "PreferNoSchedule", "NoExecute")},
+    {
+        "key": text("As on the node."),
+        "value": described("As on the node.", _SCALAR),
+        "effect": choice("As on the node.", "NoSchedule", "PreferNoSchedule", "NoExecute"),
+    },
     ("key", "effect"),
 )
 _NODE_POOL = record(
     {
-        "name": text(),
+        "name": text("What findings call the pool."),
         "nodes": count("The most nodes that the pool can scale to."),
         "labels": table("Labels that every node has.", _SCALAR),
         "taints": listing("Taints that every node has.", _TAINT),
@@ -133,7 +148,7 @@ _NODE_POOL = record(
 )
 EXISTING_NAME = record(
     {
-        "kind": text(),
+        "kind": text("Such as Secret."),
         "name": text("* matches."),
         "namespace": text("* matches. Default: any."),
         "apiVersion": text("Default: any."),
@@ -149,29 +164,36 @@ CLUSTER = document(
         "trainer": version("The Kubeflow Trainer release."),
         "trainerFeatureGates": listing("Trainer's feature gates that are on."),
         "kueue": version("The Kueue release, if Kueue runs there. Give its patch number too."),
-        "kueueConfig": record(
-            {
-                "manageJobsWithoutQueueName": flag("As in Kueue's configuration."),
-                "excludeResourcePrefixes": listing("Resources that Kueue does not charge."),
-                "quotaCheckStrategy": choice("As in Kueue's configuration.", "BlockUndeclared", "IgnoreUndeclared"),
-                "deviceClassMappings": listing(
-                    "The names under which Kueue charges devices from resource claims.",
-                    record(
-                        {
-                            "name": text("The resource, as a ClusterQueue covers it."),
-                            "deviceClassNames": listing("The DeviceClasses that count as it."),
-                        },
-                        ("name", "deviceClassNames"),
+        "kueueConfig": described(
+            "What matters here of Kueue's own configuration.",
+            record(
+                {
+                    "manageJobsWithoutQueueName": flag("As in Kueue's configuration."),
+                    "excludeResourcePrefixes": listing("Resources that Kueue does not charge."),
+                    "quotaCheckStrategy": choice("As in Kueue's configuration.", "BlockUndeclared", "IgnoreUndeclared"),
+                    "deviceClassMappings": listing(
+                        "The names under which Kueue charges devices from resource claims.",
+                        record(
+                            {
+                                "name": text("The resource, as a ClusterQueue covers it."),
+                                "deviceClassNames": listing("The DeviceClasses that count as it."),
+                            },
+                            ("name", "deviceClassNames"),
+                        ),
                     ),
-                ),
-                "transformations": listing(
-                    "Resources that Kueue charges as others.",
-                    record(
-                        {"input": text(), "strategy": choice("", "Retain", "Replace"), "outputs": table("", QUANTITY)},
-                        ("input",),
+                    "transformations": listing(
+                        "Resources that Kueue charges as others.",
+                        record(
+                            {
+                                "input": text("The resource that pods ask for."),
+                                "strategy": choice("Whether it is charged too.", "Retain", "Replace"),
+                                "outputs": table("What one of it is charged as.", QUANTITY),
+                            },
+                            ("input",),
+                        ),
                     ),
-                ),
-            }
+                }
+            ),
         ),
         "overlays": listing("What is deployed there.", {"anyOf": [text(), _OVERLAY]}),
         "exclude": _EXCLUDE,
@@ -183,7 +205,7 @@ CLUSTER = document(
             "What is on the cluster but not made here: names, or files of names and whole objects.",
             {"anyOf": [text(), EXISTING_NAME]},
         ),
-        "argocd": _CLUSTER_ARGOCD,
+        "argocd": described("This cluster's Applications.", _CLUSTER_ARGOCD),
     },
     ("name", "kubernetes", "trainer", "overlays"),
 )
@@ -191,7 +213,7 @@ CLUSTER = document(
 SEVERITY = choice("", "error", "warning", "off")
 _WAIVER = record(
     {
-        "rule": text(),
+        "rule": text("The name of the rule."),
         "reason": text("Why this is acceptable."),
         "cluster": text("* matches."),
         "overlay": text("* matches."),
@@ -204,7 +226,10 @@ _WAIVER = record(
 POLICY = document(
     "Policy",
     {
-        "match": record({"clusters": listing("* matches."), "overlays": listing("* matches.")}),
+        "match": described(
+            "Where this policy holds. Default: everywhere.",
+            record({"clusters": listing("* matches."), "overlays": listing("* matches.")}),
+        ),
         "rules": table("A severity, or options, for each rule.", {"anyOf": [SEVERITY, {"type": "object"}]}),
         "waivers": listing("Findings that are accepted.", _WAIVER),
     },
@@ -214,7 +239,13 @@ BASELINE = document(
     {
         "findings": listing(
             "Findings that were there before; written by `validate --write-baseline`.",
-            record({"fingerprint": text(), "rule": text(), "file": text(), "object": text()}, ("fingerprint",)),
+            record(
+                {
+                    "fingerprint": text("What identifies the finding."),
+                    **dict.fromkeys(("rule", "file", "object"), text("For readers.")),
+                },
+                ("fingerprint",),
+            ),
         )
     },
 )
@@ -245,11 +276,17 @@ POLICY_TEST = document(
 STRING_MAP: Json = {"type": "object", "additionalProperties": {"type": "string"}}
 TARGET = record(
     {
-        key: {"type": "string"}
-        for key in ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
+        key: {"type": "string", "description": "A regular expression for the whole of it."}
+        for key in ("group", "version", "kind", "name", "namespace")
+    }
+    | {
+        key: {"type": "string", "description": "As for `kubectl get -l`."}
+        for key in ("labelSelector", "annotationSelector")
     }
 )
-_PATCHED_METADATA = record({"labels": STRING_MAP, "annotations": STRING_MAP})
+_PATCHED_METADATA = record(
+    {"labels": described("Labels to add.", STRING_MAP), "annotations": described("Annotations to add.", STRING_MAP)}
+)
 
 RUNTIME_PATCH = document(
     "RuntimePatch",
@@ -259,7 +296,15 @@ RUNTIME_PATCH = document(
         "jobs": listing("The replicated jobs to patch. Default: node."),
         "jobSet": _PATCHED_METADATA | {"description": "Labels and annotations of the JobSet."},
         "job": _PATCHED_METADATA | {"description": "Labels and annotations of each Job."},
-        "pod": record({"metadata": _PATCHED_METADATA, "spec": {"type": "object"}}),
+        "pod": described(
+            "The change to the pod template.",
+            record(
+                {
+                    "metadata": described("Labels and annotations of each pod.", _PATCHED_METADATA),
+                    "spec": {"type": "object", "description": "Fields of the pod, merged into the runtime's."},
+                }
+            ),
+        ),
     },
 )
 

@@ -205,7 +205,7 @@ def _history(value: Any, origin: Origin | None) -> tuple[Setting, ...]:
     history = [Setting(value, origin.position if origin else None)]
     while origin and origin.overrode:
         value, origin = origin.overrode
-        history.append(Setting(value, origin.position if origin else None))
+        history.append(Setting(plain(value), origin.position if origin else None))
     return tuple(history)
 
 

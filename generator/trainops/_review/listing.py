@@ -101,7 +101,8 @@ def _job_item(view: ClusterView, item: Item, workload: Workload) -> Item:
 
 
 def _jobs(items: Iterable[Item], filters: Filters) -> list[Item]:
-    return [item for item in items if item.identity.group_kind in JOB_KINDS and filters.passes(item)]
+    jobs = [item for item in items if item.identity.group_kind in JOB_KINDS and filters.passes(item)]
+    return sorted(jobs, key=lambda job: (job.destination, job.identity.name))
 
 
 def _job_rows(items: list[Item], filters: Filters) -> Iterator[Json]:

@@ -51,4 +51,4 @@ def _remedy(view: ClusterView, job: Resource, wanted: Identity) -> str:
     if other.name in view.names(other.group, other.kind, other.namespace):
         return f"a {other.kind} has that name: set `runtimeRef.kind: {other.kind}`"
     supply = "add it to an overlay of the cluster, or to its `existing`" if view.overlay else "pass its file as well"
-    return did_you_mean(wanted.name, view.names(wanted.group, wanted.kind, wanted.namespace), supply)
+    return did_you_mean(wanted.name, view.suggestions(wanted.group, wanted.kind, wanted.namespace), supply)

@@ -62,6 +62,19 @@ def any_kind_schema(kinds: Iterable[Kind], others: Mapping[tuple[str, str], Json
     return {"$schema": DIALECT, "allOf": cases, "definitions": definitions.by_name}
 
 
+def patch_schema(node: Node) -> Json:
+    """For a merge patch of such a value, which may leave out any field and hold directives. It has no `$ref`."""
+    schema: Json = {} if node.type == "any" else {"type": [*_json_types(node), "null"]}
+    if node.fields:
+        schema["properties"] = {name: patch_schema(field) for name, field in node.fields.items()}
+        schema |= {"patternProperties": {"^[$]": {}}, "additionalProperties": node.open}
+    if node.values:
+        schema["additionalProperties"] = patch_schema(node.values)
+    if node.items:
+        schema["items"] = patch_schema(node.items)
+    return schema
+
+
 def _json_fields(node: Node, definitions: _Definitions) -> Json:
     schema: Json = {"properties": {name: _json_value(field, definitions) for name, field in node.fields.items()}}
     required = [name for name in node.required if name not in node.defaults]

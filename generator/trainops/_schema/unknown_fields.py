@@ -18,6 +18,16 @@ _CUSTOMISING = ("runtimePatches", "podTemplateOverrides", "podSpecOverrides")
 _CONTAINER_PATCH_TYPES = ("ContainerPatch", "ContainerOverride")
 _PATCH_TYPES = (*_CONTAINER_PATCH_TYPES, "PodSpecPatch", "PodTemplateSpecOverride", "PodSpecOverride")
 _IN_TRAINER = {"image": "image", "command": "command", "args": "args", "resources": "resourcesPerNode"}
+_POD_FIELDS = (
+    "volumes",
+    "volumeMounts",
+    "nodeSelector",
+    "tolerations",
+    "affinity",
+    "serviceAccountName",
+    "imagePullSecrets",
+    "securityContext",
+)
 _IN_RUNTIME_PATCHES = "set them in `runtimePatches`, at `trainingRuntimeSpec.template.metadata.{}`"
 _REPLACEMENTS = {
     ("TrainJobSpec", "labels"): _IN_RUNTIME_PATCHES.format("labels"),
@@ -74,6 +84,9 @@ def _known_remedy(node: Node, key: str) -> str | None:
         return _REPLACEMENTS[node.name, key]
     if node.name in _CONTAINER_PATCH_TYPES and key in _IN_TRAINER:
         return f"a patch cannot change it: set `spec.trainer.{_IN_TRAINER[key]}`, or change the runtime"
+    if node.name in ("Trainer", "TrainJobSpec") and key in _POD_FIELDS:
+        place = "pod.spec.containers" if key == "volumeMounts" else "pod.spec"
+        return f"a job sets it with a RuntimePatch, under `{place}`; list that under `transformers`"
     if key == "creationTimestamp":
         return "remove it: the metadata of a template has only a name, labels, annotations and finalizers"
     return None
@@ -136,6 +149,8 @@ def _last_resort(node: Node) -> str:
 def _place_for(root: Node, body: Json, flaw: Flaw) -> str | None:
     """Where the field belongs, if just one place near it has a field of that name and shape."""
     key = flaw.detail
+    if key in ("apiVersion", "kind"):
+        return None  # left over from a whole object, and not meant for some volume's field of that name
     value = flaw.value[key]
     ancestors = [flaw.path[:depth] for depth in reversed(range(len(flaw.path)))]
     ancestors = [path for path in ancestors if isinstance(dig(body, *path), dict)]

@@ -1,7 +1,7 @@
 import pytest
-from tests.support.overlays import our_faults, our_verdict
 
 from tests.support.kubernetes_cases import DISAGREEMENTS, FAULTS, job
+from tests.support.verdicts import our_faults, our_verdict
 from trainops._documents.paths import spell
 from trainops._k8s.versions import Version
 

@@ -15,9 +15,11 @@ from tests.support import needs
 from trainops._live.local import site
 
 TRAIN = """\
-import sys, torch.distributed as dist
+import os, torch.distributed as dist
 dist.init_process_group("gloo")
 print("world", dist.get_world_size(), flush=True)
+dist.barrier()
+os._exit(0)
 """
 SECONDS = 40
 HANG_SECONDS = 12  # twice what two healthy nodes take here

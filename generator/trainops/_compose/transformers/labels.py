@@ -39,6 +39,8 @@ def _add_labels(build: Build, settings: Json, usual: tuple[Field, ...]) -> None:
     if settings.get("includeSelectors"):
         _warn_of_selectors(build, fields, settings["pairs"])
     _add(build, settings["pairs"], fields, pod_field)
+    if pod_field:
+        _warn_of_services(build, settings["pairs"])
 
 
 def add_common_labels(build: Build, pairs: Json) -> None:
@@ -133,3 +135,15 @@ def _warn_of_selectors(build: Build, fields: list[Field], pairs: Json) -> None:
             if gained and path[0] == "spec" and any(key.startswith(_TRAINING_LABELS) for key in selector):
                 message = f"the selector of `{entry.original.title}` gains `{gained}`, which its training pods lack"
                 build.warn("label-misses-pods", message, "use `labels` without `includeSelectors`", gained)
+
+
+def _warn_of_services(build: Build, pairs: Json) -> None:
+    """Our labels reach training pods, where kustomize's do not, and may be all that a Service selects by."""
+    for service in build.objects:
+        selector = map_at(service.body, "spec", "selector") if service.id.kind == "Service" else {}
+        if not selector or not selector.items() <= pairs.items():
+            continue
+        if any(entry.id.group == TRAINER for entry in build.objects):
+            message = f"these labels also reach training pods, which then stand behind `{service.original.title}`"
+            help = "give the Service's own pods another label, and add that to its selector"
+            build.warn("misapplied-setting", message, help, next(iter(pairs)))

@@ -8,9 +8,15 @@ from trainops._compose.build import Build
 from trainops._compose.field_specs import Field, locate, places, write
 from trainops._compose.objects import NO_NAMESPACE, Entry, text_of
 from trainops._documents.origins import derive
-from trainops._documents.paths import Json, Path, dig, list_at, put
+from trainops._documents.paths import Json, Path, dig, list_at, put, without
 
 _NAME, _NAMESPACE = ("metadata", "name"), ("metadata", "namespace")
+_GROUPS_KNOWN_TO_KUSTOMIZE = (
+    "",
+    "policy",
+    *(f"{name}.k8s.io" for name in ("rbac.authorization", "storage", "apiextensions", "apiregistration")),
+    *(f"{name}.k8s.io" for name in ("certificates", "node", "scheduling", "networking")),
+)
 _KEEP_THEIR_NAMES = ("Namespace", "CustomResourceDefinition", "APIService")
 
 
@@ -32,7 +38,16 @@ def set_namespace(
         for path in paths:
             if not (unset_only and dig(body, *path)):
                 body = write(body, path, namespace, namespace)
+        if _has_stale_namespace(entry):
+            body = body | {"metadata": without(body["metadata"], "namespace")}
         build.objects.edit(slot, body, remember=True)
+
+
+def _has_stale_namespace(entry: Entry) -> bool:
+    """kustomize would overwrite it, since it does not know that the kind has none."""
+    if entry.id.namespace != NO_NAMESPACE or "namespace" not in entry.body["metadata"]:
+        return False
+    return entry.id.group not in _GROUPS_KNOWN_TO_KUSTOMIZE and not entry.id.kind.endswith("WebhookConfiguration")
 
 
 def _namespace_paths(entry: Entry, fields: tuple[Field, ...], subjects: str) -> list[Path]:

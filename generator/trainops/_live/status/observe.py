@@ -44,11 +44,16 @@ class Observer:
         pods = self._list(POD, job.namespace)
         if pods is not None:
             pods = [pod for pod in pods if _owner_label(pod) == job.name]
-        parts = {job.name, *map(name_of, batch_jobs), *map(name_of, pods or ())}
-        events = self._list(("", "Event"), job.namespace, fieldSelector="type=Warning") or ()
-        warnings = [event for event in events if dig(event, "involvedObject", "name") in parts]
-        warnings.sort(key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", reverse=True)
+        warnings = self._warnings(job.namespace, [found[0], *batch_jobs, *(pods or ())])
         return Observed(found[0], admissions[-1] if admissions else None, batch_jobs, pods, warnings)
+
+    def _warnings(self, namespace: str, subjects: list[Json]) -> list[Json]:
+        names = set(map(name_of, subjects))
+        events = self._list(("", "Event"), namespace, fieldSelector="type=Warning") or ()
+        warnings = [event for event in events if dig(event, "involvedObject", "name") in names]
+        return sorted(
+            warnings, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", reverse=True
+        )
 
     def _list(self, kind: GroupKind, namespace: str, **query: str) -> list[Json] | None:
         """None if it is forbidden."""

@@ -43,10 +43,16 @@ def status_of(seen: Observed) -> Status:
         return _failure(seen, ended)
     if dig(job, "spec", "suspend") or dig(job, "spec", "runPolicy", "suspend"):
         return _suspension(seen)
-    resumed = _time(condition(job, "Suspended", status="False")) or created(job)
     for pod in seen.pods or ():
         if obstacle := _obstacle(pod, seen):
             return obstacle._replace(since=obstacle.since or created(pod))
+    return _progress(seen)
+
+
+def _progress(seen: Observed) -> Status:
+    """Of a job that is resumed, and none of whose pods is held up."""
+    job = seen.job
+    resumed = _time(condition(job, "Suspended", status="False")) or created(job)
     running = [pod for pod in seen.pods or () if dig(pod, "status", "phase") == "Running"]
     pending = [pod for pod in seen.pods or () if dig(pod, "status", "phase") == "Pending"]
     if not pending and (refusal := _refusal(seen)):

@@ -18,19 +18,23 @@ _STORAGE = ("spec", "resources", "requests", "storage")
 def object_excesses(view: ClusterView, quota: Resource, keys: Sequence[str]) -> Iterator[Fault]:
     """For each key, the fault lies with the object that takes the overlay's total over the ceiling."""
     hard = map_at(quota.spec, "hard")
-    neighbours = (each for each in view.resources if each.namespace == quota.namespace)
-    costs = [(each, _costs(view, each)) for each in neighbours if each.identity not in view.schema_invalid]
+    in_namespace = [resource for resource in view.resources if resource.namespace == quota.namespace]
+    costs = [
+        (resource, _costs(view, resource)) for resource in in_namespace if resource.identity not in view.schema_invalid
+    ]
     for key in keys:
-        charged = [(each, *cost[key]) for each, cost in costs if key in cost]
-        needed, ceiling, used = sum(amount for _, amount, _ in charged), nanos(hard[key]), 0
+        charged = [(resource, *cost[key]) for resource, cost in costs if key in cost]
+        needed = sum(amount for _, amount, _ in charged)
+        ceiling = nanos(hard[key])
         unit = "storage" if key.endswith("requests.storage") else ""
-        for each, amount, path in charged:
+        used = 0
+        for resource, amount, path in charged:
             used += amount
             if used > ceiling:
                 allows = f"ResourceQuota `{quota.name}` allows {number(unit, ceiling)}"
                 message = f"the overlay needs {number(unit, needed)} of `{key}`; {allows}"
                 help = "take out what is no longer needed, or have the quota raised"
-                yield Fault(message, help, each, path, outcome="rejected")
+                yield Fault(message, help, resource, path, outcome="rejected")
                 break
 
 

@@ -28,6 +28,7 @@ _HANDLERS = (
     *(("lifecycle", hook) for hook in ("postStart", "preStop")),
 )
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
+_FORBIDS_PROBE_HOSTS = Version(1, 34)
 _SECURITY = "securityContext"
 
 
@@ -44,15 +45,21 @@ def breaches(template: Json, level: str, version: Version) -> Iterator[Breach]:
         for index, container in enumerate(list_at(spec, field))
     ]
     restricted = level == "restricted"
-    # Later releases excuse these in a user namespace, and earlier ones may be set to.
-    mapped = spec.get("hostUsers") is False
+    # Later releases excuse some settings in a user namespace, and earlier ones may be set to.
+    has_user_namespace = spec.get("hostUsers") is False
     yield from _of_pod(template, restricted)
     for path, holder in ((("spec",), spec), *containers):
-        for what, *below in _of_context(map_at(holder, _SECURITY), restricted, mapped):
-            yield Breach(f"forbids {what}", (*path, _SECURITY, *below))
+        security = map_at(holder, _SECURITY)
+        found = list(_of_context(security, restricted))
+        if not has_user_namespace:
+            found += _of_host_user(security, restricted)
+        for breach in found:
+            yield Breach(f"forbids {breach.what}", (*path, _SECURITY, *breach.path))
     for path, container in containers:
         yield from _of_container(container, path, version)
-        if restricted and (missing := list(_unset(spec, map_at(container, _SECURITY), mapped))):
+        if not restricted:
+            continue
+        if missing := list(_unset(spec, map_at(container, _SECURITY), has_user_namespace)):
             what = f"wants {', '.join(missing)} in the `securityContext` of container `{container.get('name')}`"
             yield Breach(what, (*path, "name"))
 
@@ -71,46 +78,52 @@ def _of_pod(template: Json, restricted: bool) -> Iterator[Breach]:
             yield Breach("forbids the AppArmor profile `unconfined`", ("metadata", "annotations", key))
 
 
-def _of_context(security: Json, restricted: bool, mapped: bool) -> Iterator[tuple[str, *Path]]:
+def _of_context(security: Json, restricted: bool) -> Iterator[Breach]:
     if security.get("privileged"):
-        yield "`privileged`", "privileged"
+        yield Breach("`privileged`", ("privileged",))
     if dig(security, "windowsOptions", "hostProcess"):
-        yield "`hostProcess`", "windowsOptions", "hostProcess"
-    if security.get("procMount") not in (None, "Default") and not mapped:
-        yield f"`procMount: {security['procMount']}`", "procMount"
+        yield Breach("`hostProcess`", ("windowsOptions", "hostProcess"))
     for profile in ("seccompProfile", "appArmorProfile"):
         if dig(security, profile, "type") == "Unconfined":
-            yield f"an unconfined `{profile}`", profile, "type"
+            yield Breach(f"an unconfined `{profile}`", (profile, "type"))
     for key, value in map_at(security, "seLinuxOptions").items():
-        if value and key != "level" and not (key == "type" and value in _SELINUX_TYPES):
-            yield f"the SELinux {key} `{value}`", "seLinuxOptions", key
+        is_allowed = key == "level" or (key == "type" and value in _SELINUX_TYPES)
+        if value and not is_allowed:
+            yield Breach(f"the SELinux {key} `{value}`", ("seLinuxOptions", key))
     for index, sysctl in enumerate(list_at(security, "sysctls")):
         if sysctl.get("name") not in _SYSCTLS:
-            yield f"the sysctl `{sysctl.get('name')}`", "sysctls", index, "name"
+            yield Breach(f"the sysctl `{sysctl.get('name')}`", ("sysctls", index, "name"))
+    allowed = ("NET_BIND_SERVICE",) if restricted else _CAPABILITIES
     for index, name in enumerate(list_at(security, "capabilities", "add")):
-        if name not in (("NET_BIND_SERVICE",) if restricted else _CAPABILITIES):
-            yield f"the capability `{name}`", "capabilities", "add", index
-    if restricted and not mapped:
-        if security.get("runAsUser") == 0:
-            yield "`runAsUser: 0`", "runAsUser"
-        if security.get("runAsNonRoot") is False:
-            yield "`runAsNonRoot: false`", "runAsNonRoot"
+        if name not in allowed:
+            yield Breach(f"the capability `{name}`", ("capabilities", "add", index))
+
+
+def _of_host_user(security: Json, restricted: bool) -> Iterator[Breach]:
+    if security.get("procMount") not in (None, "Default"):
+        yield Breach(f"`procMount: {security['procMount']}`", ("procMount",))
+    if restricted and security.get("runAsUser") == 0:
+        yield Breach("`runAsUser: 0`", ("runAsUser",))
+    if restricted and security.get("runAsNonRoot") is False:
+        yield Breach("`runAsNonRoot: false`", ("runAsNonRoot",))
 
 
 def _of_container(container: Json, path: Path, version: Version) -> Iterator[Breach]:
     for index, port in enumerate(list_at(container, "ports")):
         if port.get("hostPort"):
             yield Breach("forbids `hostPort`", (*path, "ports", index, "hostPort"))
-    for handler in _HANDLERS if version >= (1, 34) else ():
+    if version < _FORBIDS_PROBE_HOSTS:
+        return
+    for handler in _HANDLERS:
         for action in ("httpGet", "tcpSocket"):
             if dig(container, *handler, action, "host"):
                 yield Breach("forbids a `host` in a probe or hook", (*path, *handler, action, "host"))
 
 
-def _unset(spec: Json, security: Json, mapped: bool) -> Iterator[str]:
+def _unset(spec: Json, security: Json, has_user_namespace: bool) -> Iterator[str]:
     """What `restricted` wants spelt out for one container."""
     of_pod = map_at(spec, _SECURITY)
-    if not mapped and security.get("runAsNonRoot") is None and of_pod.get("runAsNonRoot") is None:
+    if not has_user_namespace and security.get("runAsNonRoot") is None and of_pod.get("runAsNonRoot") is None:
         yield "`runAsNonRoot: true`"
     if dig(spec, "os", "name") == "windows":
         return

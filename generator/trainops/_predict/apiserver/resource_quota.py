@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Resource
@@ -20,113 +22,134 @@ from trainops._text import quoted
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _COMPULSORY = ("cpu", "memory")  # a quota on one of these refuses a pod that leaves it open
+_HAS_POD_RESOURCES = (1, 34)  # Kubernetes
+_PRIORITY_CLASS = ("scheduling.k8s.io", "PriorityClass")
 
 
-def counted_as(key: str) -> tuple[str, str] | None:
-    """What a key of `hard` counts in a pod: `requests` or `limits`, and the resource."""
+class Counted(NamedTuple):
+    """What a key of `hard` counts in a pod."""
+
+    side: str  # requests or limits
+    resource: str
+
+
+class _Ceiling(NamedTuple):
+    quota: Resource
+    key: str
+    counted: Counted
+    amount: int
+
+
+def counted_as(key: str) -> Counted | None:
     if key in ("pods", "count/pods"):
-        return "requests", "pods"
+        return Counted("requests", "pods")
     if key in _COMPUTE or key.startswith("hugepages-"):
-        return "requests", key
+        return Counted("requests", key)
     side, _, resource = key.partition(".")
     if side == "requests" and (resource.startswith("hugepages-") or is_extended(resource)):
-        return side, resource
-    return (side, resource) if side in ("requests", "limits") and resource in _COMPUTE else None
+        return Counted(side, resource)
+    if side in ("requests", "limits") and resource in _COMPUTE:
+        return Counted(side, resource)
+    return None
 
 
 def excesses(view: ClusterView, workload: Workload, quotas: Sequence[Resource], queued: bool) -> Iterator[Fault]:
-    """One fault for each quota, about the most telling resource: a lower `numNodes` mends them all."""
-    whole = needs_all_pods(workload)
-    phases = demands(view, workload)
-    if not whole:
-        phases = [[each] for phase in phases for each in phase]
+    """One fault for each quota, about the most telling resource: a lower `numNodes` fixes them all."""
+    groups = demands(view, workload)
+    if not needs_all_pods(workload):
+        groups = [[demand] for phase in groups for demand in phase]
     for quota in quotas:
-        groups = phases
+        counted_groups = groups
         if "scopes" in quota.spec or "scopeSelector" in quota.spec:
-            groups = [[each for each in phase if in_scope(view, quota, each.spec)] for phase in phases]
-        found = [
-            fault
-            for key, (counted, ceiling) in _ceilings(view, quota).items()
-            for group in groups
-            if _needed(group, counted, whole) * workload.copies > max(ceiling, 0)
-            and (fault := _excess(view, workload, quota, key, group, queued))
-        ]
-        if found:
-            yield min(found, key=lambda fault: fault.severity == "warning")
+            counted_groups = [[demand for demand in group if in_scope(view, quota, demand.spec)] for group in groups]
+        faults = []
+        for ceiling in _ceilings(view, quota):
+            for group in counted_groups:
+                if fault := _excess(workload, ceiling, group, queued):
+                    faults.append(fault)
+        if faults:
+            yield min(faults, key=lambda fault: fault.severity == "warning")
 
 
-def _ceilings(view: ClusterView, quota: Resource) -> dict[str, tuple[tuple[str, str], int]]:
-    def read() -> dict[str, tuple[tuple[str, str], int]]:
+def _ceilings(view: ClusterView, quota: Resource) -> list[_Ceiling]:
+    def read() -> list[_Ceiling]:
         hard = map_at(quota.spec, "hard")
-        return {key: (counted, nanos(hard[key])) for key in scarcest_first(hard) if (counted := counted_as(key))}
+        keys = scarcest_first(hard)
+        return [_Ceiling(quota, key, counted, nanos(hard[key])) for key in keys if (counted := counted_as(key))]
 
     return view.remember((_ceilings, quota.identity), read)
 
 
-def _cost(demand: Demand, counted: tuple[str, str]) -> int:
-    side, resource = counted
-    if resource == "pods":
+def _cost(demand: Demand, counted: Counted) -> int:
+    if counted.resource == "pods":
         return ONE
-    return (demand.requests if side == "requests" else pod_limits(demand.spec)).get(resource, 0)
+    if counted.side == "requests":
+        return demand.requests.get(counted.resource, 0)
+    return pod_limits(demand.spec).get(counted.resource, 0)
 
 
-def _needed(group: Sequence[Demand], counted: tuple[str, str], whole: bool) -> int:
-    return sum(_cost(each, counted) * (each.pods.size if whole else 1) for each in group)
+def _excess(workload: Workload, ceiling: _Ceiling, group: Sequence[Demand], queued: bool) -> Fault | None:
+    quota, key, counted, most = ceiling
+    is_gang = needs_all_pods(workload)
+    needed = sum(_cost(demand, counted) * (demand.pods.size if is_gang else 1) for demand in group)
+    if needed * workload.copies <= max(most, 0):
+        return None
 
-
-def _excess(
-    view: ClusterView, workload: Workload, quota: Resource, key: str, group: Sequence[Demand], queued: bool
-) -> Fault | None:
-    counted, ceiling = _ceilings(view, quota)[key]
     side, resource = counted
-    whole = needs_all_pods(workload)
     label = f"{resource} in limits" if side == "limits" else resource
-    allows = f"ResourceQuota `{quota.name}` allows {number(resource, ceiling)}"
-    largest = max(group, key=lambda each: _cost(each, counted))
-    if (one := _cost(largest, counted)) > ceiling:
-        message = f"a pod of `{largest.pods.name}` needs {number(resource, one)} {label}; {allows}"
+    allows = f"ResourceQuota `{quota.name}` allows {number(resource, most)}"
+    largest = max(group, key=lambda demand: _cost(demand, counted))
+    if _cost(largest, counted) > most:
+        message = f"a pod of `{largest.pods.name}` needs {number(resource, _cost(largest, counted))} {label}; {allows}"
         path = amount_path(largest.pods, resource, (side, "limits"))
         return refused(workload, message, f"ask for less, or have the quota's `{key}` raised", largest.pods, path)
-    needed = _needed(group, counted, whole)
-    pods = max(group, key=lambda each: _cost(each, counted) * each.pods.size).pods
-    if needed > ceiling:
+    if needed > most:
+        pods = max(group, key=lambda demand: _cost(demand, counted) * demand.pods.size).pods
         message = f"needs {number(resource, needed)} {label} at once; {allows}"
-        help = f"run fewer or smaller pods, or have the quota's `{key}` raised by {number(resource, needed - ceiling)}"
+        help = f"run fewer or smaller pods, or have the quota's `{key}` raised by {number(resource, needed - most)}"
         return refused(workload, message, help, pods, gang_path(workload, pods, resource))
-    if not whole or sum(each.pods.size for each in group) == 1 or queued:
+    if not is_gang or sum(demand.pods.size for demand in group) == 1 or queued:
         return None  # the copies take turns
-    return crowded(workload, f"{number(resource, needed * workload.copies)} {label}; {allows}", ceiling // needed)
+    return crowded(workload, f"{number(resource, needed * workload.copies)} {label}; {allows}", most // needed)
 
 
 def omissions(view: ClusterView, workload: Workload, quotas: Sequence[Resource]) -> Iterator[Fault | NotChecked]:
     """Containers that leave out what a quota counts."""
-    for demand in (each for phase in demands(view, workload) for each in phase):
-        if view.cluster.kubernetes >= (1, 34) and _sets_compute(demand.spec):
+    for demand in chain.from_iterable(demands(view, workload)):
+        if view.cluster.kubernetes >= _HAS_POD_RESOURCES and _sets_compute(demand.spec):
             continue  # the pod's own `resources` speak for its containers
         admitted = list_at(demand.spec, "initContainers") + list_at(demand.spec, "containers")
         for (path, written), container in zip(demand.pods.containers(), admitted, strict=True):
-            resources = map_at(container, "resources")
-            missing = {
-                counted: quota
-                for quota in quotas
-                for counted, _ in _ceilings(view, quota).values()
-                if counted[1] in _COMPULSORY
-                and counted[1] not in map_at(resources, counted[0])
-                and counted[1] not in map_at(resources, "limits")
-                and in_scope(view, quota, demand.spec)
-            }
+            missing = _left_open(view, quotas, demand, map_at(container, "resources"))
             if not missing:
                 continue
             if not all_in_view(view, "", "LimitRange", workload.namespace):
                 yield NotChecked("requests that a quota demands", "a LimitRange that is not in view may supply them")
                 return
             fields = quoted(f"{side}.{resource}" for side, resource in sorted(missing))
-            by = next(iter(missing.values())).name
-            message = f"container `{container.get('name')}` does not set {fields}, which ResourceQuota `{by}` demands"
+            quota = next(iter(missing.values())).name
+            name = container.get("name")
+            message = f"container `{name}` does not set {fields}, which ResourceQuota `{quota}` demands"
             help = "set it in the container's resources, or give the namespace a LimitRange with defaults"
-            side = min(missing)[0]
-            at = (*path, "resources", side) if side in map_at(written, "resources") else (*path, "resources")
-            yield refused(workload, message, help, demand.pods, at)
+            place = (*path, "resources")
+            if min(missing).side in map_at(written, "resources"):
+                place += (min(missing).side,)
+            yield refused(workload, message, help, demand.pods, place)
+
+
+def _left_open(
+    view: ClusterView, quotas: Sequence[Resource], demand: Demand, resources: Json
+) -> dict[Counted, Resource]:
+    """Each with a quota that demands it. A limit stands in for a request."""
+    missing = {}
+    for quota in quotas:
+        for _, _, counted, _ in _ceilings(view, quota):
+            if counted.resource not in _COMPULSORY:
+                continue
+            is_set = any(counted.resource in map_at(resources, side) for side in (counted.side, "limits"))
+            if not is_set and in_scope(view, quota, demand.spec):
+                missing[counted] = quota
+    return missing
 
 
 def in_scope(view: ClusterView, quota: Resource, spec: Json) -> bool:
@@ -140,21 +163,31 @@ def _meets(view: ClusterView, scope: Json, spec: Json) -> bool:
     if name in ("Terminating", "NotTerminating"):
         return (spec.get("activeDeadlineSeconds") is not None) == (name == "Terminating")
     if name in ("BestEffort", "NotBestEffort"):
-        holders = [spec, *list_at(spec, "initContainers"), *list_at(spec, "containers")]
-        amounts = (read(each) for each in holders for read in (container_requests, container_limits))
-        return any(each.get(resource) for each in amounts for resource in _COMPULSORY) == (name == "NotBestEffort")
+        return _is_best_effort(spec) == (name == "BestEffort")
     if name == "PriorityClass":
-        classes = (
-            each.name for each in view.all("scheduling.k8s.io", "PriorityClass") if each.body.get("globalDefault")
+        return _has_priority(view, scope, spec)
+    if name == "CrossNamespacePodAffinity":
+        return any(
+            term.get("namespaces") or term.get("namespaceSelector") is not None for term in _affinity_terms(spec)
         )
-        priority = spec.get("priorityClassName") or next(classes, None)
-        if not priority and not all_in_view(view, "scheduling.k8s.io", "PriorityClass"):
-            return False  # one that is not in view may be the default
-        requirement = Requirement("class", f"{scope.get('operator')}", tuple(list_at(scope, "values")))
-        return requirement.met_by({"class": priority} if priority else {})
-    return name == "CrossNamespacePodAffinity" and any(
-        term.get("namespaces") or term.get("namespaceSelector") is not None for term in _affinity_terms(spec)
-    )
+    return False
+
+
+def _is_best_effort(spec: Json) -> bool:
+    for holder in (spec, *list_at(spec, "initContainers"), *list_at(spec, "containers")):
+        for amounts in (container_requests(holder), container_limits(holder)):
+            if any(map(amounts.get, _COMPULSORY)):
+                return False
+    return True
+
+
+def _has_priority(view: ClusterView, scope: Json, spec: Json) -> bool:
+    defaults = [found.name for found in view.all(*_PRIORITY_CLASS) if found.body.get("globalDefault")]
+    priority = spec.get("priorityClassName") or next(iter(defaults), None)
+    if not priority and not all_in_view(view, *_PRIORITY_CLASS):
+        return False  # one that is not in view may be the default
+    requirement = Requirement("class", f"{scope.get('operator')}", tuple(list_at(scope, "values")))
+    return requirement.met_by({"class": priority} if priority else {})
 
 
 def _affinity_terms(spec: Json) -> Iterator[Json]:

@@ -91,7 +91,7 @@ def missing(
         message = f"there is no {wanted.kind} `{wanted.name}` {where}"
         if rule == "inactive-queue":
             message += ", which stops every queue that needs it"
-        names = view.names(KUEUE, wanted.kind, wanted.namespace)
+        names = view.suggestions(KUEUE, wanted.kind, wanted.namespace)
         help = did_you_mean(wanted.name, names, "add it to an overlay of the cluster, or to its `existing`")
         yield Fault(message, help, subject, path, rule, "stuck")
     elif exists is None or not (name_suffices or view.find(wanted)):

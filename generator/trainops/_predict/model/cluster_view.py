@@ -13,6 +13,8 @@ from trainops._project.model import Cluster, Overlay
 
 T = TypeVar("T")
 
+_MOST_COMPARED = 5_000  # names, for all the suggestions of one overlay
+
 
 class ClusterView:
     """For standalone files `overlay` is None, and `cluster` has only the facts that flags or `--cluster` give."""
@@ -34,6 +36,7 @@ class ClusterView:
         self.already_generated: set[Identity] = set()  # its own jobs that have a generated file, and may be running
         self.edits: Mapping[Identity, tuple[Position, ...]] = {}  # the patches that hit each of its own objects
         self._own = {resource.identity: resource for resource in resources}
+        self._compared = 0
         self._remembered: dict[Any, Any] = {}
 
     def find(self, identity: Identity) -> Resource | None:
@@ -75,9 +78,14 @@ class ClusterView:
         return all(map(self.find, self.inventory.identities(group, kind, namespace)))
 
     def names(self, group: str, kind: str, namespace: str = "") -> list[str]:
-        """The names that exist, for a "did you mean"."""
+        """The names that exist."""
         listed = [identity.name for identity in self.inventory.identities(group, kind, namespace)]
         return listed + [entry.name for entry, _ in self.inventory.named(kind, namespace)]
+
+    def suggestions(self, group: str, kind: str, namespace: str = "") -> list[str]:
+        """The names for a "did you mean". Each is compared with the wanted one, so only the first findings get any."""
+        self._compared += len(self.inventory.identities(group, kind, namespace))
+        return self.names(group, kind, namespace) if self._compared <= _MOST_COMPARED else []
 
     def remember(self, key: Any, work: Callable[[], T]) -> T:
         """The result of `work`, done once for this overlay however many rules ask."""

@@ -13,7 +13,7 @@ from trainops._k8s.devices import mixed_vendors
 from trainops._k8s.kinds import KUEUE, TRAINING_KINDS
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
 from trainops._predict.kueue.additions import Choices, flavor_choices
-from trainops._predict.kueue.local_queues import local_queue_of, runs_kueue
+from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, is_queueable, local_queue_of, runs_kueue
 from trainops._predict.kueue.topology import has_topology
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import crowded, gang_path, stuck, taint_path
@@ -89,9 +89,22 @@ class Placement:
     def _no_place(self, demand: Demand, fits: Sequence[Fit]) -> Fault:
         reason = why_no_place(self._workload, self._nodes, demand, fits)
         fault = stuck(self._workload, reason.message, reason.help, demand.pods, reason.path)
+        if queue := self._forgotten_queue(demand):
+            message = f"the job names no queue, and so gets no flavor's tolerations: {reason.message}"
+            help = f"add the label `{QUEUE_LABEL}: {queue}`"
+            return fault._replace(message=message, help=help, subject=self._workload.job, path=("metadata", "name"))
         if reason.subject:
             return fault._replace(subject=reason.subject, on_key=True)
         return fault
+
+    def _forgotten_queue(self, demand: Demand) -> str | None:
+        """A LocalQueue of the namespace, if the pods would have a place with the tolerations that Kueue adds."""
+        view, workload = self._view, self._workload
+        queues = view.inventory.identities(KUEUE, "LocalQueue", workload.namespace)
+        if not queues or local_queue_of(view, workload) or not (is_queueable(view, workload) and is_job(workload)):
+            return None
+        fits = self._nodes.fits(demand, _with_any_flavor(view))
+        return queues[0].name if any(fit.step is Step.FITS for fit in fits) else None
 
     def _check_first_choice(self, member: Member, first: Sequence[Additions]) -> None:
         """Kueue takes the first flavor with quota, and looks at its nodes only if it has a topology."""

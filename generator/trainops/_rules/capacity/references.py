@@ -162,7 +162,7 @@ def _claim_names(jobset_spec: Json, jobset_name: str) -> list[str]:
 
 def _remedy(view: ClusterView, wanted: Identity) -> str:
     add = "add an ExternalSecret or SealedSecret for it" if wanted.kind == "Secret" else "add it to an overlay"
-    names = view.names(wanted.group, wanted.kind, wanted.namespace)
+    names = view.suggestions(wanted.group, wanted.kind, wanted.namespace)
     if wanted.kind == "ResourceClaimTemplate" and names:
         add = f"name {quoted(names)}, which the namespace has; or {add}"
     return did_you_mean(wanted.name, names, f"{add}, or list it under the cluster's `existing`")

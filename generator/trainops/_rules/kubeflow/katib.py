@@ -41,7 +41,7 @@ def missing_trial_template(view: ClusterView, experiment: Resource) -> Results:
     if view.exists(wanted) is False:
         message = f"there is no ConfigMap `{wanted.name}` in namespace `{wanted.namespace}`"
         supply = "add it to an overlay of the cluster, or to its `existing`"
-        help = did_you_mean(wanted.name, view.names("", "ConfigMap", wanted.namespace), supply)
+        help = did_you_mean(wanted.name, view.suggestions("", "ConfigMap", wanted.namespace), supply)
         yield Fault(message, help, experiment, (*CONFIG_MAP, "configMapName"), outcome="rejected")
     elif view.find(wanted) is None:
         yield NotChecked(f"the trials of {experiment.title}", f"the content of ConfigMap {wanted.name} is not known")

@@ -21,6 +21,6 @@ def missing_pipeline(view: ClusterView, version: Resource) -> Results:
         yield NotChecked(f"whether Pipeline {wanted.name} exists", "it is not among the objects that could be read")
     elif not exists:
         message = f"there is no Pipeline `{wanted.name}`" if wanted.name else "the version names no Pipeline"
-        names = view.names(wanted.group, wanted.kind, wanted.namespace)
+        names = view.suggestions(wanted.group, wanted.kind, wanted.namespace)
         help = did_you_mean(wanted.name, names, "add a Pipeline, and name it in `pipelineName`")
         yield Fault(message, help, version, ("spec", "pipelineName"), outcome="rejected")

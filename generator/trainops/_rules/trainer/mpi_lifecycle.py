@@ -10,7 +10,17 @@ from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._launches import container_run
-from trainops._rules.trainer._pods import JOBS, TRAINJOB, mpi_workers, node_container, pods_named, runtime_spec
+from trainops._rules.trainer._pods import (
+    JOBS,
+    TRAINJOB,
+    mpi_workers,
+    node_container,
+    patches_of,
+    pods_named,
+    runtime_spec,
+)
+from trainops._rules.trainer._pools import eligible_pools
+from trainops._text import quoted
 
 _JOBSET = ("spec", "template", "spec")  # in a runtime
 _WAITS = r"\b(until|while|sleep|getent|nslookup|nc|ssh|ping)\b|wait|ConnectionAttempts"
@@ -58,6 +68,38 @@ def early_mpi_launcher(view: ClusterView, workload: Workload) -> Results:
     if index < names.index(workers.name):
         help += ", and move it below `node`"
     yield Fault(message, help, workload.runtime, (*JOBS, index, "name"))
+
+
+@rule("workload", kinds=TRAINJOB)
+def patch_misses_launcher(view: ClusterView, workload: Workload) -> Results:
+    """A patch reaches an MPI job's workers, and not the launcher that trains beside them."""
+    workers, launcher = mpi_workers(workload), pods_named(workload, "launcher")
+    if not (workers and launcher and dig(runtime_spec(workload), "mlPolicy", "mpi", "runLauncherAsNode")):
+        return
+    patches = list(patches_of(view, workload.job))
+    if any(patch.name == launcher.name for patch in patches):
+        return  # its author has the launcher in mind
+    fields: tuple[str, ...] = ("volumes", "nodeSelector", "affinity", "tolerations")
+    if _lands_with_workers(view, workload, launcher, workers):
+        fields = ("volumes",)
+    for patch in patches:
+        lacking = [field for field in fields if patch.pod.get(field) and _lacks(launcher, workers, field)]
+        if lacking and patch.name == workers.name:
+            message = f"the launcher is a node of this job, and does not get this patch's {quoted(lacking)}"
+            help = "patch both jobs; in a RuntimePatch, with `jobs: [launcher, node]`"
+            yield Fault(message, help, workload.job, (*patch.pod_path, lacking[0]), on_key=True)
+
+
+def _lands_with_workers(view: ClusterView, workload: Workload, launcher: PodSet, workers: PodSet) -> bool:
+    pools = eligible_pools(view, workload, launcher)
+    return bool(pools) and all(pool in eligible_pools(view, workload, workers) for pool in pools)
+
+
+def _lacks(launcher: PodSet, workers: PodSet, field: str) -> bool:
+    has, wanted = launcher.spec.get(field) or (), workers.spec.get(field) or ()
+    if field == "volumes":
+        return not {volume.get("name") for volume in wanted} <= {volume.get("name") for volume in has}
+    return has != wanted
 
 
 def _only_serves_ssh(view: ClusterView, workload: Workload, workers: PodSet) -> bool:

@@ -57,7 +57,7 @@ spec:
                     name: shm
                 volumes:
                 - configMap:
-                    name: two-phase-98k6fct525
+                    name: two-phase-52fdf5cm5b
                   name: code
                 - name: model
                   persistentVolumeClaim:
@@ -130,7 +130,7 @@ spec:
                     name: shm
                 volumes:
                 - configMap:
-                    name: two-phase-98k6fct525
+                    name: two-phase-52fdf5cm5b
                   name: code
                 - name: model
                   persistentVolumeClaim:

@@ -8,7 +8,7 @@ metadata:
   labels:
     kueue.x-k8s.io/queue-name: training
     team: sandbox
-  name: regression-15d21c
+  name: regression-87f40e
   namespace: sandbox
 spec:
   runtimePatches:
@@ -29,7 +29,7 @@ spec:
                         name: code
                     volumes:
                     - configMap:
-                        name: regression-6856764768
+                        name: regression-8gkgf2ftg9
                       name: code
   runtimeRef:
     name: torch-distributed

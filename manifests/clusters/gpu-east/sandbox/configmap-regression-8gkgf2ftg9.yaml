@@ -5,6 +5,7 @@ data:
     """Fits a small network to made-up data with DistributedDataParallel. Each rank draws its own batches."""
 
     import argparse
+    import os
 
     import torch
     import torch.distributed as dist
@@ -30,10 +31,11 @@ data:
         if step % 50 == 0 and dist.get_rank() == 0:
             print(f"step {step} loss {loss.item():.4f} ranks {dist.get_world_size()}", flush=True)
 
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # now and then, Gloo's threads abort a process while Python shuts down
 kind: ConfigMap
 metadata:
   labels:
     team: sandbox
-  name: regression-6856764768
+  name: regression-8gkgf2ftg9
   namespace: sandbox

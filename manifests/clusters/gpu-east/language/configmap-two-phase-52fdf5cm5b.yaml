@@ -45,10 +45,11 @@ data:
         torch.save(network.state_dict(), arguments.save)
         start = os.path.basename(arguments.checkpoint) if resumed else "scratch"
         print(f"saved {os.path.basename(arguments.save)} from {start}: loss {loss.item():.6f} ranks {ranks}", flush=True)
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # now and then, Gloo's threads abort a process while Python shuts down
 kind: ConfigMap
 metadata:
   labels:
     team: language
-  name: two-phase-98k6fct525
+  name: two-phase-52fdf5cm5b
   namespace: language
