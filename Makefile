@@ -4,7 +4,7 @@ TEST_BIN := .venv-test/bin
 # The programs that tests compare against. They come from conda-forge, through micromamba.
 TOOLS := kustomize=5.8 etcd kubernetes-server=1.34 kubernetes-client=1.34 conftest actionlint jq lua
 
-.PHONY: generate check test e2e lint docs tools bench
+.PHONY: generate check test e2e lint docs wheel tools bench
 
 generate: .venv/ready ## write manifests/
 	@$(BIN)/trainops generate
@@ -28,6 +28,9 @@ lint: .venv-test/ready
 
 docs: .venv/ready ## write docs/rules.md from the rules' own pages
 	$(BIN)/trainops explain --all > docs/rules.md
+
+wheel: .venv/ready ## install the wheel on the oldest and the newest Python that trainops supports
+	PYTHON=$(BIN)/python scripts/try_wheel.sh 3.11 3.15
 
 tools:
 	micromamba create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge $(TOOLS)

@@ -27,4 +27,4 @@ jobs:
         with:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
-      - run: make tools test
+      - run: make wheel tools test

@@ -7,7 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from trainops._api import Error, build, generate, render, validate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Error", "__version__", "build", "generate", "render", "validate"]
 
 

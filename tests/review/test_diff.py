@@ -198,6 +198,25 @@ def test_a_new_warning_is_shown_and_does_not_fail(tmp_path):
     assert names(diff(tmp_path)["findings"], "severity") == ["warning"]
 
 
+def test_a_warning_is_new_in_an_untouched_overlay_only_if_what_it_uses_has_changed(tmp_path):
+    pod = (
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: reader}\nspec:\n  containers:\n"
+        "    - {name: main, image: other.example.com/reader:1, envFrom: [{configMapRef: {name: settings}}]}\n"
+    )
+    supplier = "# overlays/shared/kustomization.yaml\nnamespace: team\nresources: [settings.yaml, other.yaml]\n"
+    supplier += f"# overlays/shared/settings.yaml\n{SETTINGS}"
+    supplier += f"# overlays/shared/other.yaml\n{SETTINGS.replace('settings', 'other')}"
+    rules = (
+        "rules: {untrusted-registry: {allow: [registry.example.com/], severity: warning}, missing-reference: warning}"
+    )
+    repository(tmp_path, pod, supplier, f"# policies/platform.yaml\n{rules}")
+    edit(tmp_path / "overlays/shared/other.yaml", '"1"', '"2"')
+    assert diff(tmp_path)["findings"] == []
+    edit(tmp_path / "overlays/shared/kustomization.yaml", "settings.yaml, ", "")
+    (tmp_path / "overlays/shared/settings.yaml").unlink()
+    assert names(diff(tmp_path)["findings"], "rule") == ["missing-reference"]
+
+
 def test_a_secret_s_values_are_not_shown(tmp_path):
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {token: first-value}\n"
     repository(tmp_path, secret, "# policies/platform.yaml\nrules: {committed-secret: 'off'}")

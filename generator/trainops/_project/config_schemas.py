@@ -87,7 +87,7 @@ _CLUSTER_ARGOCD = record(
 PROJECT = document(
     "Project",
     {
-        "requires": text("The trainops versions that may generate this project, such as >=0.1,<0.2."),
+        "requires": text("The trainops versions that may generate this project, such as >=0.2,<0.3."),
         "output": text("The folder of generated files. Default: manifests."),
         "onChange": choice("What an edit that the cluster would refuse means.", "fail", "keep", "rerun"),
         "argocd": described("The Applications that are generated.", _PROJECT_ARGOCD),

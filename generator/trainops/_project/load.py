@@ -99,7 +99,7 @@ def _require_this_release(reading: Reading, requires: str) -> None:
         message = f"the project requires trainops {requires}, and this is {__version__}"
         reading.refuse(message, "install a release in that range, or widen it", requires)
     except ValueError:
-        reading.refuse(f"`{requires}` is not a range of versions", 'write it as ">=0.1,<0.2"', requires)
+        reading.refuse(f"`{requires}` is not a range of versions", 'write it as ">=0.2,<0.3"', requires)
     raise InputError(*reading.findings)
 
 

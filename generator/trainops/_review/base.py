@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from trainops._documents.files import Entry, Files, Unreadable
@@ -74,7 +74,13 @@ class Before:
         """Whether the settings, clusters, policies and CRDs are as they were."""
         try:
             paths = _platform_files(self._project.files)
-            return paths == _platform_files(self._revision) and all(map(self._is_unchanged, paths))
+            return paths == _platform_files(self._revision) and self.has_same(paths)
+        except Unreadable:
+            return False
+
+    def has_same(self, paths: Iterable[str]) -> bool:
+        try:
+            return all(map(self._is_unchanged, paths))
         except Unreadable:
             return False
 

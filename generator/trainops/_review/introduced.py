@@ -2,7 +2,8 @@
 
 A fault in a shared base reaches every team, and checking them all again would double the run. So among objects that
 have the same finding and change in the same way, one is checked at the base and speaks for the rest. But an error is
-never excused that way, and neither is anything under other policies.
+never excused that way, and neither is anything under other policies. An overlay that the change does not reach is not
+checked at the base for its warnings.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 
 from trainops._findings import Affected, Finding, Position
+from trainops._k8s.kinds import JOB_KINDS
 from trainops._pipeline.index import Summary
 from trainops._pipeline.run import Request, RunResult, evaluate
 from trainops._pipeline.workspace import Workspace
@@ -25,7 +27,11 @@ def introduced(
     if not result.findings or before.workspace is None:
         return list(result.findings)
     steady = _steady(result, changes)
-    groups = _alike(result.findings, _changed_fields(changes.values()))
+    untouched = _untouched(result, changes, before)
+    suspects = [finding for finding in result.findings if not _is_old_warning(finding, untouched, result)]
+    if not suspects:
+        return []
+    groups = _alike(suspects, _changed_fields(changes.values()))
     samples = [group[0] for group in groups]
     at_base = _findings_at_base(before.workspace, samples, steady, jobs)
     sampled = set(map(_destination, samples))
@@ -52,6 +58,30 @@ def _steady(result: RunResult, changes: Mapping[Destination, OverlayChange]) -> 
         for destination in result.overlays
         if destination not in result.held and not (changes[destination].added or changes[destination].removed)
     }
+
+
+def _untouched(result: RunResult, changes: Mapping[Destination, OverlayChange], before: Before) -> set[Destination]:
+    """The destinations that are made of the same files as at the base, and look only into others that are."""
+    is_whole_project = result.overlays.keys() == result.summaries.keys()
+    if not is_whole_project or not before.same_platform:
+        return set()
+    # Nothing records who looked for an object that is gone.
+    removed = [place for change in changes.values() for place in change.removed]
+    if any(place.identity.group_kind not in JOB_KINDS for place in removed):
+        return set()
+    same = {destination for destination, overlay in result.overlays.items() if before.has_same(overlay.sources)}
+    return {
+        destination
+        for destination in same
+        if all(Destination(destination.cluster, name) in same for name in result.overlays[destination].depends_on)
+    }
+
+
+def _is_old_warning(finding: Finding, untouched: set[Destination], result: RunResult) -> bool:
+    destination = _destination(finding)
+    if finding.severity == "error" or destination not in untouched:
+        return False
+    return finding.position.file in result.overlays[destination].sources
 
 
 def _changed_fields(changes: Iterable[OverlayChange]) -> dict[Affected, tuple[str, ...]]:
