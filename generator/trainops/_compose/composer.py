@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from trainops._compose.accumulate import Layers
@@ -43,6 +43,7 @@ class Composition(NamedTuple):
 class Composer:
     def __init__(self, library: Library, schemas: Schemas, options: Options | None = None) -> None:
         self._layers = Layers(library, schemas, options or Options())
+        self._replays: dict[_Recipe, tuple[list[Entry], Log]] = {}
 
     def build(self, folder: str, components: Sequence[str] = (), clusters: Clusters | None = None) -> Composition:
         """`components` are folders that apply after all of the kustomization's own work."""
@@ -52,9 +53,18 @@ class Composer:
         """`patches` are traced entries, as under a kustomization's `patches`; their paths start at `folder`."""
         return self._compose(folder, partial(_patched, resources, patches))
 
+    def forget_replays(self) -> None:
+        """A replay takes several times the memory of its build. It is made again if it is needed."""
+        self._replays.clear()
+
+    def _replay(self, folder: str, recipe: _Recipe) -> tuple[list[Entry], Log]:
+        if recipe not in self._replays:
+            self._replays[recipe] = _run(self._layers.tracing, folder, recipe)
+        return self._replays[recipe]
+
     def _compose(self, folder: str, recipe: _Recipe) -> Composition:
         entries, log = _run(self._layers, folder, recipe)
-        replay = cache(lambda: _run(self._layers.tracing, folder, recipe))
+        replay = partial(self._replay, folder, recipe)
         if log.needs_spellings:
             traced, log = replay()
             entries = [entry._replace(body=plain(entry.body)) for entry in traced]

@@ -39,3 +39,6 @@ class Library:
         if key not in self._parsed:
             self._parsed[key] = parse(self.text(path), path, dialect, self.traced)
         return self._parsed[key]
+
+    def forget(self) -> None:
+        self._parsed.clear()

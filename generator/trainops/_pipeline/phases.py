@@ -53,6 +53,7 @@ class Worker:
             self._pending[destination] = _PendingWrite(result.changes, contents)
             results.append(result)
             collector.view.forget()
+        self._workspace.forget_replays()
         return results
 
     def write(self, batch: list[Destination], _: None) -> list[None]:

@@ -103,6 +103,12 @@ class Workspace:
                 self._composed[destination] = Composed(Composition((), (finding,), True, frozenset(), (), (), {}), {})
         return self._composed[destination]
 
+    def forget_replays(self) -> None:
+        """Frees what it took to find the lines of findings."""
+        self.library.tracing.forget()
+        for composer in self._composers.values():
+            composer.forget_replays()
+
     def _compose(self, cluster: Cluster, overlay: Overlay) -> Composed:
         clusters = Clusters(self._clusters_by_path[overlay.path], list(self.clusters))
         composition = self.composer(cluster).build(overlay.path, overlay.components, clusters)

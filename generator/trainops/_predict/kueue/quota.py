@@ -120,28 +120,35 @@ class QueueQuota:
         Kueue takes the first that fits, and tries the next ones if the job then does not. So every assignment counts.
         """
         misses: list[tuple[int, Shortfall]] = []
-
-        def search(chosen: list[Resource], taken: dict[str, Amounts]) -> list[Resource] | None:
-            if len(chosen) == len(requests):
-                return chosen
-            request = requests[len(chosen)]
-            for flavor in _open_flavors(requests, chosen):
-                if len(misses) > _MOST_ATTEMPTS:
-                    return None
-                needed = total(((1, taken.get(flavor.name, {})), (1, request.amounts)))
-                if exceeded := self._exceeded(flavor.name, needed, borrows):
-                    resource = scarcest_first(exceeded)[0]
-                    ceiling = self._ceiling(FlavorResource(flavor.name, resource), borrows)
-                    misses.append((len(chosen), Shortfall(request, flavor.name, resource, needed[resource], ceiling)))
-                elif found := search([*chosen, flavor], taken | {flavor.name: needed}):
-                    return found
-            return None
-
-        flavors = search([], {})
+        flavors = self._search(requests, borrows, [], {}, misses)
         if flavors is not None or not misses or len(misses) > _MOST_ATTEMPTS:
             return Assignment(flavors or ())
         _, nearest = max(misses, key=lambda miss: (miss[0], miss[1].ceiling * ONE // miss[1].needed))
         return Assignment(shortfall=_on_largest_set(nearest, requests))
+
+    def _search(
+        self,
+        requests: Sequence[Request],
+        borrows: bool,
+        chosen: list[Resource],
+        taken: dict[str, Amounts],
+        misses: list[tuple[int, Shortfall]],
+    ) -> list[Resource] | None:
+        """Flavors for the requests that follow those `chosen`. Each dead end is added to `misses`, with its depth."""
+        if len(chosen) == len(requests):
+            return chosen
+        request = requests[len(chosen)]
+        for flavor in _open_flavors(requests, chosen):
+            if len(misses) > _MOST_ATTEMPTS:
+                return None
+            needed = total(((1, taken.get(flavor.name, {})), (1, request.amounts)))
+            if exceeded := self._exceeded(flavor.name, needed, borrows):
+                resource = scarcest_first(exceeded)[0]
+                ceiling = self._ceiling(FlavorResource(flavor.name, resource), borrows)
+                misses.append((len(chosen), Shortfall(request, flavor.name, resource, needed[resource], ceiling)))
+            elif found := self._search(requests, borrows, [*chosen, flavor], taken | {flavor.name: needed}, misses):
+                return found
+        return None
 
     def _borrows(self, workload: Workload, short: Shortfall) -> Fault:
         missing = number(short.resource, short.needed - short.ceiling)

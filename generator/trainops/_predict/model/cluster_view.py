@@ -104,3 +104,4 @@ class ClusterView:
     def forget(self) -> None:
         """Frees what was remembered. A view refers to itself, and the program runs without the cycle collector."""
         self._remembered.clear()
+        self.workloads = []
