@@ -46,9 +46,9 @@ def test_an_expired_waiver_stops_waiving(tmp_path):
     assert verdicts(tmp_path) == [("committed-secret", "error"), ("expired-waiver", "warning")]
 
 
-def test_a_policy_in_a_team_s_overlay_silences_nothing(tmp_path):
+def test_a_policy_in_a_team_s_overlay_is_refused(tmp_path):
     example_project(tmp_path, SECRET, HEAD + "metadata: {name: mine}\nrules: {committed-secret: 'off'}")
-    assert ("committed-secret", "error") in verdicts(tmp_path)
+    assert verdicts(tmp_path) == [("not-an-object", "error")]
 
 
 def test_after_a_baseline_only_new_findings_fail_and_moved_lines_do_not(tmp_path):

@@ -123,6 +123,11 @@ def test_a_namespace_keeps_its_quota(tmp_path, team, count):
     assert [(each.file, each.at) for each in found] == [(TEAM, "team")] * count
 
 
+def test_a_quota_outside_the_overlay_s_namespaces_is_not_missing_too(tmp_path):
+    overlays = ["overlays/platform", {"path": "overlays/team", "namespaces": ["other"]}]
+    assert inheriting(tmp_path, "missing-quota", {"resources": [QUOTA]}, plain_pod(), overlays=overlays) == []
+
+
 def test_a_quota_known_by_name_is_not_judged(tmp_path):
     existing = [{"kind": "ResourceQuota", "name": "gpus"}]
     assert said(tmp_path, "missing-quota", plain_pod(), policy="error", existing=existing) == []

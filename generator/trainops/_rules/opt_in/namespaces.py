@@ -103,5 +103,7 @@ def _first_object_by_namespace(view: ClusterView) -> dict[str, Resource]:
 
 def _limited_resources(view: ClusterView, namespace: str) -> set[str]:
     """What is limited for every pod of the namespace."""
-    quotas = [quota for quota in view.all("", "ResourceQuota", namespace) if not is_scoped(quota)]
-    return {name for quota in quotas for name in map_at(quota.spec, "hard")}
+    # One outside the overlay's `namespaces` is not in the cluster's index. `outside-namespaces` reports that.
+    own = [found for found in view.resources if found.kind == "ResourceQuota" and found.namespace == namespace]
+    quotas = [*view.all("", "ResourceQuota", namespace), *filter(None, (view.find(found.identity) for found in own))]
+    return {name for quota in quotas if not is_scoped(quota) for name in map_at(quota.spec, "hard")}
