@@ -16,7 +16,7 @@ check: .venv/ready ## what a pull request runs; BASE=origin/main also checks cha
 test: .venv-test/ready
 	$(TEST_BIN)/pytest -n auto --dist loadfile $(ARGS)
 
-e2e: .venv-test/ready ## the scenarios on a real Argo CD; needs a disposable cluster, as docs/argocd.md says
+e2e: .venv-test/ready ## the scenarios on a real Argo CD; needs a disposable cluster, as docs/testing.md says
 	$(TEST_BIN)/python -m tests.e2e --command $(TEST_BIN)/trainops \
 		--kubeconfig='$(E2E_KUBECONFIG)' --context='$(E2E_CONTEXT)' $(ARGS)
 

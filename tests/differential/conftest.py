@@ -19,7 +19,7 @@ LATER_FLAGS = (
 
 @pytest.fixture(scope="session")
 def judge():
-    """A server of these tests' own, since they fill it with classes. docs/agreement.md describes the variables."""
+    """A server of these tests' own, since they fill it with classes. docs/testing.md describes the variables."""
     flags = LATER_FLAGS if os.environ.get("TRAINOPS_LATER_GATES") else ()
     with private_server(flags=flags, program=os.environ.get("TRAINOPS_APISERVER")) as server:
         yield FindingCollector(server)

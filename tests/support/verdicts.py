@@ -72,7 +72,7 @@ def our_verdict(body, kubernetes, previous=None):
 
 
 def known_difference(body, kubernetes):
-    """Why trainops rejects this object although the bare server may not, or None. docs/agreement.md has the reasons."""
+    """Why trainops rejects this object although the bare server may not, or None. docs/testing.md has the reasons."""
 
     def reason(fault):
         value, is_trainers = dig(body, *fault.path), body["apiVersion"].startswith("trainer.")

@@ -15,8 +15,27 @@ Where some cases have another severity than the default, the page says which.
 
 The examples are laid over a small project: cluster `gpu` (Kubernetes 1.34, Trainer 2.3), a platform overlay with the
 ClusterTrainingRuntime `torch-distributed`, and overlay `team`, which lists `objects.yaml`. A comment that is just a
-path starts another file; for a project, cluster, policy or kustomization file, only the keys that differ are shown.
-"""
+path starts another file; for a project, cluster, policy or kustomization file, only the keys that differ are shown."""
+
+# What goes wrong, in the order in which a job meets it. The keys are the pages' `topic`.
+_TOPICS = {
+    "files": "The files cannot be built as they are meant",
+    "releases": "The cluster has another release",
+    "kubernetes": "Kubernetes refuses an object or its pods",
+    "trainer": "Trainer refuses the job, or cannot build it",
+    "settings": "A setting misses the pods",
+    "queues": "The job never leaves its queue",
+    "capacity": "The pods wait for nodes, quota or an object",
+    "commands": "The container runs the wrong thing",
+    "network": "The nodes do not reach each other",
+    "devices": "GPUs or memory go unused, or run out",
+    "storage": "The job does not get its data",
+    "lifecycle": "The job does not end, or does not restart",
+    "updates": "An edit harms a job that exists",
+    "argocd": "Argo CD would stall, delete or apply the wrong thing",
+    "policy": "A policy is broken",
+    "kubeflow": "Searches, pipelines, v1 jobs and notebooks",
+}
 
 
 def summary(name: str) -> str:
@@ -49,6 +68,25 @@ def _option_line(rule: Rule, option: str) -> str:
 
 
 def manual() -> str:
-    rows = "".join(f"| [`{name}`](#{name}) | {level(name)} | {summary(name)} |\n" for name in rule_names())
-    pages = "".join(f"\n## {name}\n\n{full_page(name)}\n" for name in rule_names())
-    return f"{_PREFACE}\n| Rule | Default | Finds |\n| --- | --- | --- |\n{rows}{pages}"
+    by_title: dict[str, list[str]] = {title: [] for title in _TOPICS.values()}
+    for name in rule_names():
+        by_title[_TOPICS[read_page(name).topic]].append(name)
+    contents = "\n".join(f"- [{title}](#{_anchor(title)})" for title in by_title)
+    sections = [_section(title, names) for title, names in by_title.items()]
+    index = ",\n".join(map(_link, rule_names()))
+    return "\n\n".join([_PREFACE, f"{contents}\n- [Index](#index)", *sections, f"## Index\n\n{index}\n"])
+
+
+def _section(title: str, names: list[str]) -> str:
+    rows = [f"| {_link(name)} | {level(name)} | {summary(name)} |" for name in names]
+    table = "\n".join(["| Rule | Default | Finds |", "| --- | --- | --- |", *rows])
+    pages = [f"### {name}\n\n{full_page(name)}" for name in names]
+    return "\n\n".join([f"## {title}", table, *pages])
+
+
+def _link(name: str) -> str:
+    return f"[`{name}`](#{name})"
+
+
+def _anchor(title: str) -> str:
+    return title.lower().replace(",", "").replace(" ", "-")

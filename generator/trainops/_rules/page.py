@@ -14,6 +14,7 @@ _FOLDER = os.path.join(os.path.dirname(__file__), "pages")
 
 
 class Page(NamedTuple):
+    topic: str  # its section of the manual
     severity: Severity
     opt_in: bool  # the rule is off until a policy configures it
     text: str
@@ -30,4 +31,4 @@ def read_page(name: str) -> Page:
     with open(os.path.join(_FOLDER, f"{name}.md"), encoding="utf-8") as file:
         _, front_matter, text = file.read().split("---\n", 2)
     defaults = yaml.safe_load(front_matter)
-    return Page(defaults["severity"], defaults.get("optIn", False), text.strip())
+    return Page(defaults["topic"], defaults["severity"], defaults.get("optIn", False), text.strip())
