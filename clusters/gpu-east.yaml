@@ -3,7 +3,7 @@ kind: Cluster
 name: gpu-east
 kubernetes: "1.34"
 trainer: "2.3"
-kueue: "0.19"
+kueue: "0.19.2"
 overlays:
   - path: overlays/platform
   # Any other folder is a team, confined to the namespace of its name.

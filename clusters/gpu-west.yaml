@@ -3,7 +3,7 @@ kind: Cluster
 name: gpu-west
 kubernetes: "1.33"
 trainer: "2.1"
-kueue: "0.16"
+kueue: "0.16.0"
 overlays:
   - path: overlays/platform
     components: [base/components/trainer-2.1]

@@ -5,7 +5,7 @@ import yaml
 
 from tests.support import needs
 from tests.support.objects import write_tree
-from tests.support.projects import edit, trainops
+from tests.support.projects import JOB, edit, example_project, trainops
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,30 @@ def test_a_filter_counts_what_is_inherited(starter, topic, flags, names):
 def test_an_image_names_its_users(starter):
     [image] = rows(starter, "images", "--image", "*horovod*")
     assert [user["name"] for user in image["usedBy"]] == ["horovod-distributed", "tune-learning-rate"]
+
+
+def test_a_runtime_counts_the_jobs_of_other_overlays(starter):
+    runtimes = rows(starter, "runtimes", "--overlay", "platform")
+    assert {row["overlay"] for row in runtimes} == {"platform"}
+    assert {row["name"]: row["jobs"] for row in runtimes}["torch-distributed"] == 2
+
+
+def test_a_job_in_a_config_map_is_listed_and_rendered(tmp_path):
+    holder = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "nightly"}}
+    holder["data"] = {"job.yaml": JOB.replace("name: resnet", "generateName: nightly-")}
+    project = example_project(tmp_path, yaml.safe_dump(holder))
+    [job] = trainops("list", "jobs", "--image", "*/resnet", "--format", "json", cwd=project).json["jobs"]
+    assert job["name"].startswith("nightly-")
+    [pod] = yaml.safe_load_all(trainops("render", "--pods", cwd=project).out)
+    assert pod["spec"]["containers"][0]["image"] == "registry.example.com/ml/resnet:1.0"
+
+
+@pytest.mark.parametrize("command", ["render", "run"])
+def test_a_finished_job_is_not_called_unknown(tmp_path, command):
+    entry = "{kind: TrainJob, namespace: team, name: resnet, state: Failed}"
+    record = f"apiVersion: trainops/v1\nkind: FinishedJobs\njobs: [{entry}]\n"
+    write_tree(example_project(tmp_path, JOB), {"clusters/gpu/finished.yaml": record})
+    assert "finished in clusters/gpu/finished.yaml" in trainops(command, "--job", "resnet", cwd=tmp_path).err
 
 
 def test_a_pod_pays_for_its_largest_share_of_a_node(starter):

@@ -24,3 +24,9 @@ def test_a_container_that_waits(container, state, words):
     status = status_of(Observed(job, None, [], [first, second], []))
     assert status.state == state
     assert words in status.reason
+
+
+def test_an_experiment_runs_while_its_trials_do():
+    conditions = [{"type": "Running", "status": "True", "lastTransitionTime": "2026-12-25T16:23:25Z"}]
+    experiment = {"kind": "Experiment", "status": {"trialsRunning": 2, "conditions": conditions}}
+    assert status_of(Observed(experiment, None, [], [], []))[:3] == ("Running", "2026-12-25T16:23:25Z", "2 trials")

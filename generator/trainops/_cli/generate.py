@@ -24,6 +24,7 @@ _OUT_OF_DATE = {"add": "missing", "update": "differs", "remove": "stale"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "exit status: 0 fine; 1 errors found, or output out of date; 2 could not run"
     parser.add_argument("--check", action="store_true", help="write nothing, and fail on any difference")
     help = "also check each change as an update of this git revision, and do not fail for untouched overlays"
     parser.add_argument("--base", metavar="REF", help=help)

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from trainops._cli import options
 from trainops._cli.reporting import print_aside, source_lines
 from trainops._documents.paths import Json
-from trainops._pipeline.run import inspect_overlays
+from trainops._pipeline.run import inspect_overlays, select_destinations
 from trainops._pipeline.workspace import open_workspace
 from trainops._project.load import find_root
+from trainops._project.model import Destination
 from trainops._report.report import make_report
 from trainops._report.text import aligned, printable
 from trainops._review.listing import TOPICS, Filters, Topic, items_of
@@ -33,10 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     workspace = open_workspace(find_root(arguments.project))
-    by_overlay, failures = inspect_overlays(workspace, arguments.cluster, arguments.overlay, items_of, arguments.jobs)
     topic = TOPICS[arguments.topic]
+    selected = select_destinations(workspace, arguments.cluster, arguments.overlay)
+    overlays = () if topic.is_shared else arguments.overlay
+    by_overlay, failures = inspect_overlays(workspace, arguments.cluster, overlays, items_of, arguments.jobs)
     filters = Filters(arguments.runtime, arguments.image, arguments.queue)
     rows = list(topic.rows([item for items in by_overlay for item in items], filters))
+    if topic.is_shared and selected is not None:
+        rows = [row for row in rows if Destination(row["cluster"], row["overlay"]) in selected]
     print_aside(make_report(failures), source_lines(workspace.library))
     if arguments.format == "json":
         print(json.dumps({"version": 1, arguments.topic: rows}, indent=2))

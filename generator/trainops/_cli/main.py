@@ -35,7 +35,7 @@ COMMANDS = {
     "run": "run a TrainJob's commands on this machine",
 }
 _HELP_WIDTH = 100
-_EXIT_STATUS = "exit status: 0 fine; 1 errors found, or output out of date; 2 could not run"
+_EXIT_STATUS = "exit status: 0 fine; 1 errors found; 2 could not run"
 
 
 def main(words: Sequence[str] | None = None) -> int:

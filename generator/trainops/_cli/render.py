@@ -13,7 +13,7 @@ from trainops._cli.reporting import print_aside, source_lines
 from trainops._cli.standalone import check_files, named_cluster
 from trainops._documents.writer import dump_all
 from trainops._findings import UsageError
-from trainops._pipeline.render import bodies_of, built_jobs, render_overlay, unknown_job
+from trainops._pipeline.render import bodies_of, built_jobs, render_overlay, unknown_project_job
 from trainops._report.report import make_report
 
 
@@ -73,7 +73,8 @@ def _render_project(arguments: argparse.Namespace, overlays: list[str]) -> int:
     obstacles += [finding for overlay in rendered for finding in overlay.obstacles]
     parts = [f"# {overlay.destination}\n{dump_all(overlay.bodies)}" for overlay in rendered if overlay.bodies]
     if arguments.job and not (parts or obstacles):
-        raise unknown_job(arguments.job, (name for overlay in rendered for name in overlay.names))
+        names = [name for overlay in rendered for name in overlay.names]
+        raise unknown_project_job(workspace, arguments.job, names)
     print_aside(make_report(obstacles), source_lines(workspace.library))
     sys.stdout.write("---\n".join(parts))
     return int(bool(obstacles))

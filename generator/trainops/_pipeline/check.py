@@ -183,7 +183,9 @@ def _predict(case: _Case) -> None:
 
 
 def _keep_workload(case: _Case) -> None:
-    if case.workload and not case.holder:
+    if case.workload and case.holder:
+        case.collector.workloads_in_text.append(case.workload)
+    elif case.workload:
         case.collector.workloads.append(case.workload)
 
 

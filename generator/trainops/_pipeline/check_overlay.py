@@ -46,6 +46,7 @@ class CheckedOverlay(NamedTuple):
     files: dict[str, bytes]  # none if the overlay could not be composed
     refused: dict[Identity, list[Fault]]  # updates of the base revision that the cluster would refuse
     findings: list[Finding]  # before the waivers
+    workloads_in_text: list[Workload]
 
     def deployed(self) -> Iterator[tuple[Resource, Workload | None]]:
         """Each object as it is written, with its prediction. That of a kept job is not its source's."""
@@ -55,6 +56,12 @@ class CheckedOverlay(NamedTuple):
             if workload and workload.owner.body is not current.body:
                 workload = predict(current, self.view.target).workload
             yield current, workload
+
+    def deployed_or_submitted(self) -> Iterator[tuple[Resource, Workload | None]]:
+        """With the jobs that stand as text, for something on the cluster to submit."""
+        yield from self.deployed()
+        for workload in self.workloads_in_text:
+            yield workload.owner, workload
 
 
 Inspect = Callable[[CheckedOverlay], Any]  # a module-level function, whose result can be pickled
@@ -132,6 +139,7 @@ def conclude(
         output.files,
         output.refused,
         collector.findings,
+        collector.workloads_in_text,
     )
     result = OverlayResult(
         findings=tuple(

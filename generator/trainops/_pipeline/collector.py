@@ -12,6 +12,7 @@ from trainops._findings import Affected, Finding, NotChecked, Position, UsageErr
 from trainops._pipeline.locator import Locator
 from trainops._policy.settings import ActiveRule, Settings
 from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.workload import Workload
 from trainops._rules.page import rule_names
 from trainops._rules.rule import Result
 
@@ -31,6 +32,7 @@ class FindingCollector:
         self.findings: list[Finding] = []
         self.not_checked: set[NotChecked] = set()
         self.workloads = view.workloads
+        self.workloads_in_text: list[Workload] = []  # of jobs that stand in a ConfigMap, say
         self._locator = locator
 
     def of(self, view: ClusterView) -> FindingCollector:

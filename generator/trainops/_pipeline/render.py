@@ -12,15 +12,16 @@ from trainops._documents.resources import Resource
 from trainops._findings import Finding, Position, UsageError
 from trainops._k8s.kinds import OPTIMIZATION_JOB, TRAIN_JOB
 from trainops._pipeline.collector import FindingCollector
-from trainops._pipeline.on_change import written_name
+from trainops._pipeline.on_change import ATTEMPT_ANNOTATION, written_name
 from trainops._predict.model.admission_context import AdmissionContext
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
-from trainops._project.model import Destination
+from trainops._project.model import Destination, finished_file
 from trainops._text import did_you_mean, listed
 
 if TYPE_CHECKING:
     from trainops._pipeline.check_overlay import CheckedOverlay
+    from trainops._pipeline.workspace import Workspace
 
 
 _Predicted = tuple[Resource, Workload | None]
@@ -58,7 +59,7 @@ def built_jobs(collector: FindingCollector, name: str | None, any_kind: bool) ->
 
 def render_overlay(name: str | None, as_pods: bool, checked: CheckedOverlay) -> Rendered:
     """The overlay's jobs as they are deployed."""
-    jobs = _jobs_among(checked.deployed(), any_kind=as_pods)
+    jobs = _jobs_among(checked.deployed_or_submitted(), any_kind=as_pods)
     errors = [finding for finding in checked.findings if finding.severity == "error"]
     workloads, obstacles = _built([(job, workload) for job, workload in jobs if _is_named(job, name)], errors)
     bodies = [body for workload in workloads for body in bodies_of(checked.view, workload, as_pods)]
@@ -75,6 +76,14 @@ def bodies_of(view: ClusterView, workload: Workload, as_pods: bool) -> list[Json
     context = AdmissionContext(view.schemas, view.find, view.all, predicted=True)
     pods = [made for made in (*children(workload), *template_pods(workload)) if made.kind == "Pod"]
     return [plain(without(shown(pod, workload.namespace, context), "status")) for pod in pods]
+
+
+def unknown_project_job(workspace: Workspace, name: str, names: Iterable[str]) -> UsageError:
+    for destination in workspace.overlays:
+        if any(_is_named(job, name) for job in workspace.composed(destination).finished):
+            record = finished_file(destination.cluster)
+            return UsageError(f"`{name}` is recorded as finished in {record}; raise its `{ATTEMPT_ANNOTATION}` first")
+    return unknown_job(name, names)
 
 
 def unknown_job(name: str, names: Iterable[str]) -> UsageError:

@@ -66,7 +66,7 @@ def _any_matches(names: Iterable[str], patterns: Sequence[str]) -> bool:
 
 def items_of(checked: CheckedOverlay) -> list[Item]:
     items = []
-    for current, workload in checked.deployed():
+    for current, workload in checked.deployed_or_submitted():
         item = Item(checked.destination, current.identity, workload.images if workload else ())
         if current.group_kind in RUNTIMES:
             items.append(
@@ -179,12 +179,13 @@ class Topic(NamedTuple):
     rows: Callable[[list[Item], Filters], Iterator[Json]]
     words: tuple[str, ...]  # the keys that the table shows, and then those that hold figures
     figures: tuple[str, ...]
+    is_shared: bool = False  # the jobs that a row counts may be in any overlay
 
 
 _WHERE = ("cluster", "overlay", "name")
 TOPICS = {
     "jobs": Topic(_job_rows, (*_WHERE, "runtime", "queue", "images"), ("pods", "gpus", "hourlyCost")),
-    "runtimes": Topic(_runtime_rows, (*_WHERE, "framework", "images"), ("jobs",)),
+    "runtimes": Topic(_runtime_rows, (*_WHERE, "framework", "images"), ("jobs",), is_shared=True),
     "images": Topic(_image_rows, ("image", "cluster", "overlays"), ("runtimes", "jobs")),
-    "queues": Topic(_queue_rows, (*_WHERE, "clusterQueue"), ("jobs", "gpus", "quota", "hourlyCost")),
+    "queues": Topic(_queue_rows, (*_WHERE, "clusterQueue"), ("jobs", "gpus", "quota", "hourlyCost"), is_shared=True),
 }

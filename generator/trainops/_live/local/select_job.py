@@ -10,7 +10,7 @@ from trainops._findings import Finding, InputError, UsageError
 from trainops._k8s.kinds import TRAIN_JOB
 from trainops._pipeline.collector import FindingCollector
 from trainops._pipeline.on_change import written_name
-from trainops._pipeline.render import rendered, unknown_job
+from trainops._pipeline.render import rendered, unknown_job, unknown_project_job
 from trainops._pipeline.run import select_destinations
 from trainops._pipeline.standalone import Loaded, check_standalone
 from trainops._pipeline.workspace import Workspace
@@ -33,7 +33,7 @@ def from_project(workspace: Workspace, name: str, clusters: Sequence[str], overl
         errors = [finding for overlay in composed.values() if overlay.failed for finding in overlay.findings]
         if errors:
             raise InputError(*errors)
-        raise unknown_job(name, [written_name(job) for _, job in jobs])
+        raise unknown_project_job(workspace, name, [written_name(job) for _, job in jobs])
     owners = sorted({destination.overlay for destination, _ in named})
     if len(owners) > 1:
         raise UsageError(f"several overlays have a TrainJob `{name}`; choose with --overlay: {listed(owners, 10)}")

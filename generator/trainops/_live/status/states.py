@@ -9,11 +9,13 @@ import re
 from typing import Literal, NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
+from trainops._k8s.kinds import EXPERIMENT, OPTIMIZATION_JOB
 from trainops._live.status.observe import Observed, condition, created, name_of
 from trainops._text import counted
 
 State = Literal["Absent", "Unknown", "Queued", "Suspended", "Starting", "Stuck", "Running", "Complete", "Failed"]
 _ROLE_LABELS = ("jobset.sigs.k8s.io/replicatedjob-name", "training.kubeflow.org/replica-type")
+_SEARCHES = (EXPERIMENT[1], OPTIMIZATION_JOB[1])
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 _FIELD = re.compile(r'job "(?P<job>[^"]+)".* is invalid: \[?spec\.template\.(?P<path>[\w.\[\]]+): (?P<problem>.*)')
 
@@ -43,10 +45,21 @@ def status_of(seen: Observed) -> Status:
         return _failure(seen, ended)
     if dig(job, "spec", "suspend") or dig(job, "spec", "runPolicy", "suspend"):
         return _suspension(seen)
+    if job.get("kind") in _SEARCHES:
+        return _search(job)
     for pod in seen.pods or ():
         if obstacle := _obstacle(pod, seen):
             return obstacle._replace(since=obstacle.since or created(pod))
     return _progress(seen)
+
+
+def _search(job: Json) -> Status:
+    """Its pods belong to its trials."""
+    started = condition(job, "Running") or condition(job, "Created")
+    if started is None:
+        return Status("Starting", created(job))
+    trials = dig(job, "status", "trialsRunning")
+    return Status("Running", _time(started), counted(trials, "trial") if isinstance(trials, int) else "")
 
 
 def _progress(seen: Observed) -> Status:
