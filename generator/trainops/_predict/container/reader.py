@@ -35,6 +35,16 @@ class Run(NamedTuple):
     launches: list[Launch]
     launch: Launch | None  # the one that trains: the last launcher, or else the last Python program
 
+    def variable(self, name: str) -> Word | None:
+        """As the training gets it, after the scripts' exports. None if it is unset, or not known."""
+        if any(name in script.text for script in self.unread) or (self.launch is None and self.mentions(name)):
+            return None
+        environment = self.launch.command.environment if self.launch else self.environment
+        value = environment.exported(name)
+        if value is None or not is_known(value):
+            return None
+        return Word(value, value, environment.place(name))
+
     def mentions(self, pattern: str) -> bool:
         """Whether the command line, or a script in view, has a match."""
         texts = [word.written for word in self.words] + [script.text for script in self.scripts]

@@ -20,6 +20,8 @@ _TESTS = ("test", "[", "grep", "which", "command")
 _SET_VARIABLES = ("read", "getopts", "unset", "mapfile", "readarray", "let", "printf")
 _ACTIVATION = re.compile(r"(.*/)?(activate|conda\.sh)")  # of a Python environment, which sets no variable of ours
 _ESCAPED_BLANK = re.compile(rb"[ \t]*\\[ \t]")
+_ARITHMETIC = re.compile(r"\(\((.{1,200}?)\)\)")
+_ARITHMETIC_TARGET = re.compile(r"\b(\w+)\s*(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))|(?:\+\+|--)\s*(\w+)")
 _MOST_STATEMENTS = 2000
 
 
@@ -70,6 +72,8 @@ class _Shell:
 
     def _run(self, item: Item, step: Step) -> Iterator[Command]:
         node = item.node
+        for name in _set_by_arithmetic(text_of(node), step.statement):
+            self._forget(name, step)
         if node.type not in SIMPLE:
             loop_variable = node.child_by_field_name("variable")
             if loop_variable:
@@ -115,8 +119,11 @@ class _Shell:
 
     def _declare(self, node: Node, step: Step) -> None:
         export = step.statement.program == "export"
+        is_integer = any(word.text == "-i" for word in step.statement.words)  # its value is then arithmetic
         for child in node.named_children:
-            if child.type == "variable_assignment":
+            if child.type == "variable_assignment" and is_integer:
+                self._forget(self._assignment(child)[0], step)
+            elif child.type == "variable_assignment":
                 self._assign(child, step, export)
             elif child.type == "variable_name":
                 self._environment.unexported -= {text_of(child)}
@@ -189,6 +196,16 @@ class _Shell:
         if place.line is not None:
             return place  # a script within a script
         return place._replace(line=bisect_left(self._line_ends, node.start_byte))
+
+
+def _set_by_arithmetic(text: str, statement: Statement) -> Iterator[str]:
+    """The variables that `((N++))`, `let N+=1` and their like change."""
+    expressions = _ARITHMETIC.findall(text)
+    if statement.program == "let":
+        expressions += [word.text for word in statement.words[1:]]
+    for expression in expressions:
+        for before, after in _ARITHMETIC_TARGET.findall(expression):
+            yield before or after
 
 
 def _guards_the_next(statement: Statement, is_guarded: bool) -> bool:

@@ -9,6 +9,7 @@ from trainops._documents.resources import Fault
 from trainops._k8s.devices import EFA, is_fabric
 from trainops._k8s.kinds import KUEUE, TRAINING_KINDS
 from trainops._k8s.quantities import ONE, nanos
+from trainops._predict.container.runs import run_of
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import gang_path
 from trainops._predict.model.workload import PodSet, Workload
@@ -37,19 +38,20 @@ def unused_fabric(view: ClusterView, workload: Workload) -> Results:
 
 def _unused(view: ClusterView, workload: Workload, pods: PodSet, container: Container) -> Iterator[Fault]:
     requested = _fabrics(container)
-    disabled = container.variable("NCCL_IB_DISABLE")
+    run = run_of(view, workload, pods, container.path, container.body)
+    disabled = run.variable("NCCL_IB_DISABLE")
     if disabled and disabled.text == "1" and requested and EFA not in requested:
         message = f"`NCCL_IB_DISABLE` keeps NCCL from using the `{requested[0]}` that the pods hold"
-        yield Fault(message, "remove the variable", pods.holder, (*disabled.path, "value"))
+        yield disabled.place.fault("", message, "remove the variable")
     if requested or _reaches_devices_itself(pods, container):
         return
     pools = eligible_pools(view, workload, pods)
     cards = min((pool.allocatable.get(EFA, 0) // ONE for pool in pools), default=0)
     help = f"add `{EFA}: {cards}` to the limits" if cards else f"add the node's `{EFA}` devices to the limits"
-    provider = container.variable("FI_PROVIDER")
+    provider = run.variable("FI_PROVIDER")
     if provider and provider.text == "efa":
         message = "`FI_PROVIDER` chooses EFA and the pods ask for no EFA device, so NCCL falls back to TCP"
-        yield Fault(message, help, pods.holder, (*provider.path, "value"))
+        yield provider.place.fault("", message, help)
     gpu, count = next(iter(accelerators(container.body).items()))
     takes_whole_nodes = all(pool.allocatable.get(gpu) == count * ONE for pool in pools)
     if cards and takes_whole_nodes and not provider:

@@ -8,10 +8,12 @@ from trainops._documents.paths import map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.pods import NETWORKS
+from trainops._predict.container.runs import run_of
+from trainops._predict.container.words import Word
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import Variable, main_containers, node_count
+from trainops._rules.trainer._pods import main_containers, node_count
 
 _VARIABLES = ("NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME")
 _OWN = "eth0"  # the one interface of a pod, beside loopback
@@ -22,25 +24,25 @@ _PLAIN_LIST = re.compile(r"\^?=?[\w.,-]+")
 @rule("pods", kinds=TRAINING_KINDS)
 def unusable_interface(view: ClusterView, workload: Workload, pods: PodSet) -> Results:
     """NCCL or Gloo is told to use a network interface that does not lead to the other nodes."""
+    if node_count(workload) < 2:
+        return
     for container in main_containers(pods):
+        run = run_of(view, workload, pods, container.path, container.body)
         for name in _VARIABLES:
-            variable = container.variable(name)
-            if variable is None or not _PLAIN_LIST.fullmatch(f"{variable.body.get('value') or ''}"):
-                continue
-            if node_count(workload) > 1 and (fault := _interface_fault(pods, name, variable)):
+            value = run.variable(name)
+            if value and _PLAIN_LIST.fullmatch(value.text) and (fault := _interface_fault(pods, name, value)):
                 yield fault
 
 
-def _interface_fault(pods: PodSet, name: str, variable: Variable) -> Fault | None:
-    path = (*variable.path, "value")
-    if variable.text in ("lo", "=lo"):
+def _interface_fault(pods: PodSet, name: str, value: Word) -> Fault | None:
+    if value.text in ("lo", "=lo"):
         message = f"`{name}` names the loopback interface, over which no other node can be reached"
-        return Fault(message, "remove the variable", pods.holder, path, severity="error")
-    if _may_have_more_interfaces(pods) or _chooses(variable.text, _OWN):
+        return value.place.fault("", message, "remove the variable", "error")
+    if _may_have_more_interfaces(pods) or _chooses(value.text, _OWN):
         return None
-    message = f"`{name}` is `{variable.text}`, and the pods have no interface but `{_OWN}`"
+    message = f"`{name}` is `{value.text}`, and the pods have no interface but `{_OWN}`"
     help = f"write `{_OWN}`; or give the pods that interface, with `hostNetwork` or the annotation `{NETWORKS}`"
-    return Fault(message, help, pods.holder, path)
+    return value.place.fault("", message, help)
 
 
 def _chooses(setting: str, interface: str) -> bool:

@@ -8,7 +8,8 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
 from trainops._k8s.devices import Device, device_of, mixed_vendors
-from trainops._predict.container.launchers import MPIRUN, PYTHON, TORCHRUN, Flag, Launch, Launcher
+from trainops._predict.container.commands import SHELLS
+from trainops._predict.container.launchers import MPIRUN, PROGRAMS, PYTHON, TORCHRUN, Flag, Launch, Launcher
 from trainops._predict.container.reader import Run
 from trainops._predict.container.words import as_count
 from trainops._predict.model.cluster_view import ClusterView
@@ -108,7 +109,11 @@ def _commands_count(workload: Workload, node: NodeLaunch) -> Results:
     launch = node.launch
     flag = _count_flag(node.run, launch)
     held = _held_by(node.worker)
-    if flag is None or flag.number is None or held is None or _chooses_devices(launch):
+    if flag is None or flag.number is None or held is None or _starts_more(launch):
+        return
+    if _chooses_devices(launch):
+        if flag.name in launch.launcher.processes:
+            yield from _hidden_devices(node.run, flag.number)
         return
     if flag.value == node.run.environment.values.get(_VARIABLES["torch"]) and workload.job.kind in TRAINJOB:
         return  # Trainer's count, which is checked where it is set
@@ -130,6 +135,22 @@ def _count_flag(run: Run, launch: Launch) -> Flag | None:
     if flag and not flag.words and flag.value == run.environment.values.get(flag.spelling):
         return None
     return flag
+
+
+def _starts_more(launch: Launch) -> bool:
+    """Whether mpirun has further programs after a `:`, or starts a shell or a launcher that may start several."""
+    if launch.launcher is not MPIRUN or not launch.target:
+        return False
+    starters = {":", *PROGRAMS, *SHELLS}
+    return any(word.basename in starters or word.text.startswith("torch.distributed") for word in launch.target)
+
+
+def _hidden_devices(run: Run, processes: int) -> Results:
+    visible = run.variable("CUDA_VISIBLE_DEVICES")
+    devices = visible.text.split(",") if visible else []
+    if visible and all(map(str.isdecimal, devices)) and len(devices) < processes:
+        message = f"each node starts {processes} processes, and `CUDA_VISIBLE_DEVICES` shows them {len(devices)}"
+        yield visible.place.fault("", f"{message} of its GPUs", "remove the variable", "warning")
 
 
 def _chooses_devices(launch: Launch) -> bool:
