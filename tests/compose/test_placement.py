@@ -79,3 +79,22 @@ def test_the_template_of_a_sweep_runs_nowhere_else(tmp_path):
 def test_a_bad_placement_is_an_error_at_its_line(tmp_path, texts, rule, line):
     [finding] = generate(example_project(tmp_path, CLUSTERS, *texts)).json["findings"]
     assert (finding["rule"], finding["severity"], finding["file"], finding["line"]) == (rule, "error", OBJECTS, line)
+
+
+def test_a_list_of_clusters_is_reported_where_it_stands(tmp_path):
+    job = placed("prod-a").replace('"prod-a"', "[prod-a, prod-b]")
+    [found] = generate(example_project(tmp_path, CLUSTERS, job)).json["findings"]
+    assert (found["rule"], found["file"]) == ("unmatched-cluster", OBJECTS)
+    assert "one string" in found["help"]
+
+
+def test_generators_of_one_name_may_be_placed_apart(tmp_path):
+    generators = [
+        {"name": "where", "literals": [f"at={name}"], "options": {"annotations": {"trainops/clusters": name}}}
+        for name in ("prod-a", "prod-b", "gpu")
+    ]
+    kustomization = f"# overlays/team/kustomization.yaml\n{yaml.safe_dump({'configMapGenerator': generators})}"
+    job = JOB + "    env: [{name: AT, valueFrom: {configMapKeyRef: {name: where, key: at}}}]\n"
+    for cluster, written in jobs_by_cluster(tmp_path, job, kustomization).items():
+        name = written["spec"]["trainer"]["env"][0]["valueFrom"]["configMapKeyRef"]["name"]
+        assert load(tmp_path / f"manifests/clusters/{cluster}/team/configmap-{name}.yaml")["data"] == {"at": cluster}

@@ -102,3 +102,41 @@ def test_blame_leads_to_the_matrix_and_to_the_template(tmp_path):
 def test_build_prints_the_points(tmp_path):
     example_project(tmp_path, TEMPLATE, sweep(metadata="{name: lr, annotations: {trainops/clusters: gpu}}"))
     assert len(list(yaml.safe_load_all(trainops("build", "overlays/team", cwd=tmp_path).out))) == 4
+
+
+def test_images_reach_a_job_whose_tag_is_swept(tmp_path):
+    job = JOB.replace("resnet:1.0", "resnet:${matrix.tag}")
+    images = "transformers: [sweep.yaml]\nimages: [{name: registry.example.com/ml/resnet, newName: example.com/new}]"
+    [point] = jobs(tmp_path, job, sweep("matrix: {tag: [v2]}").replace("transformers: [sweep.yaml]", images)).values()
+    assert point["spec"]["trainer"]["image"] == "example.com/new:v2"
+
+
+def test_a_placeholder_in_the_style_of_github_is_not_shipped(tmp_path):
+    job = TEMPLATE.replace("train.py,", 'train.py, "--rate=${{ matrix.lr }}",')
+    [found] = findings(example_project(tmp_path, job, sweep()))
+    assert (found["rule"], found["help"]) == ("unknown-matrix-key", "write `${matrix.lr}`")
+
+
+def test_too_many_nodes_are_reported_at_the_matrix_value(tmp_path):
+    pools = "# clusters/gpu.yaml\nnodePools: [{name: cpu, nodes: 2, allocatable: {cpu: 8}}]"
+    job = TEMPLATE + "    resourcesPerNode: {requests: {cpu: 8}}\n"
+    [found] = findings(example_project(tmp_path, job, sweep(), pools))
+    assert (found["rule"], source(tmp_path, found)) == ("gang-too-large", "- 4")
+
+
+def test_render_takes_the_name_of_the_swept_job(tmp_path):
+    rendered = trainops("render", "--job", "resnet", cwd=example_project(tmp_path, TEMPLATE, sweep())).out
+    assert len(list(yaml.safe_load_all(rendered))) == 4
+
+
+@pytest.mark.parametrize(
+    ("annotation", "verdict"),
+    [
+        ("trainops/cluster: gpu", ("invalid-setting", "error")),
+        ("trainops/attempt: '2'", ("ignored-setting", "warning")),
+    ],
+)
+def test_an_annotation_that_a_sweep_does_not_take(tmp_path, annotation, verdict):
+    metadata = f"{{name: lr, annotations: {{{annotation}}}}}"
+    [found] = findings(example_project(tmp_path, TEMPLATE, sweep(metadata=metadata)))
+    assert (found["rule"], found["severity"], found["file"]) == (*verdict, SWEEP)

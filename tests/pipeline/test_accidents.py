@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.generating import TEAM, generate, released, verdicts
 from tests.support.objects import write_tree
-from tests.support.projects import JOB, OBJECTS, SETTINGS, edit, tree
+from tests.support.projects import JOB, OBJECTS, SETTINGS, edit, trainops, tree
 
 KUSTOMIZATION = "overlays/team/kustomization.yaml"
 CLUSTER = "clusters/gpu.yaml"
@@ -89,3 +89,12 @@ def test_one_team_s_empty_folder_does_not_stop_the_others(project):
     changed = [change["path"] for change in generate(project).json["changes"]]
     assert changed
     assert all("/platform/" in path for path in changed)
+
+
+def test_an_emptied_patch_does_not_restart_a_job(tmp_path):
+    trainops("init", "--minimal", tmp_path)
+    generate(tmp_path)
+    before = tree(tmp_path / "manifests")
+    (tmp_path / "overlays/sandbox/code.yaml").write_text("")
+    assert ACCIDENT in verdicts(generate(tmp_path))
+    assert tree(tmp_path / "manifests") == before

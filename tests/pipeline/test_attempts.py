@@ -71,3 +71,18 @@ def test_an_emptied_record_does_not_start_its_jobs_again(tmp_path):
     generate(tmp_path)
     (tmp_path / FINISHED).write_text("")
     assert (generate(tmp_path).status, names(tmp_path)) == (1, [])
+
+
+@pytest.mark.parametrize("path", ["clusters/gpu/finished.yml", "clusters/old-name/finished.yaml"])
+def test_a_record_that_no_cluster_reads_does_not_start_its_jobs_again(tmp_path, path):
+    finish(tmp_path, *names(released(tmp_path, job("fail"))))
+    generate(tmp_path)
+    (tmp_path / path).parent.mkdir(exist_ok=True)
+    (tmp_path / FINISHED).rename(tmp_path / path)
+    assert (verdicts(generate(tmp_path)), names(tmp_path)) == ([("invalid-setting", "error")], [])
+
+
+def test_a_misspelt_kind_in_the_record_is_an_error(tmp_path):
+    finish(tmp_path, *names(released(tmp_path, job("fail"))))
+    edit(tmp_path / FINISHED, "{namespace", "{kind: Trainjob, namespace")
+    assert verdicts(generate(tmp_path)) == [("invalid-setting", "error")]

@@ -14,6 +14,7 @@ from trainops._compose.objects import Entry, text_of
 from trainops._documents.origins import Origin, Traced, assign, derive, with_origin
 from trainops._documents.paths import Json, map_at
 from trainops._findings import Position
+from trainops._project.placement import are_placed_apart
 from trainops._text import did_you_mean
 
 _BASE64_LINE = 70
@@ -136,7 +137,8 @@ def _base64(content: bytes) -> str:
 
 def _add_or_combine(build: Build, new: Entry, settings: Json) -> None:
     behavior, name = settings.get("behavior") or "create", settings["name"]
-    slots = build.objects.known_as(new.id)
+    namesakes = build.objects.known_as(new.id)
+    slots = [slot for slot in namesakes if not are_placed_apart(build.objects.slots[slot].body, new.body)]
     if behavior not in _BEHAVIORS:
         message = f"`behavior: {behavior}` is read as `create`, as in kustomize"
         help = did_you_mean(behavior, _BEHAVIORS, "use create, merge or replace")

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trainops._compose.build import Build
-from trainops._compose.log import finding
+from trainops._compose.log import bad_setting, finding
 from trainops._documents.files import is_within
-from trainops._documents.origins import position_of
-from trainops._documents.paths import Json, dig, without
+from trainops._documents.origins import key_in, position_of
+from trainops._documents.paths import Json, dig, map_at, without
 from trainops._documents.patterns import matches_any
 from trainops._project.placement import ANNOTATION, patterns_in, placement_of
-from trainops._text import did_you_mean, listed
+from trainops._text import did_you_mean, listed, typo_of
 
 
 class Clusters(NamedTuple):
@@ -27,8 +27,19 @@ def is_here(build: Build, body: Json) -> bool:
     placement = placement_of(body)
     if placement is None or not build.options.cluster:
         return True
-    build.log.placements[placement, position_of(placement)] = None
+    key = key_in(body["metadata"]["annotations"], ANNOTATION)
+    build.log.placements[placement, position_of(placement) or position_of(key)] = None
     return matches_any(build.options.cluster, patterns_in(placement))
+
+
+def check_annotations(build: Build, transformer: Json) -> None:
+    """Of our annotations, a RuntimePatch or a Sweep takes only this one."""
+    for key in map_at(transformer, "metadata", "annotations"):
+        if key == ANNOTATION or not f"{key}".startswith("trainop"):
+            continue
+        if typo_of(key, [ANNOTATION], edits=2):
+            bad_setting(f"there is no annotation `{key}`", f"did you mean `{ANNOTATION}`?", key)
+        build.warn("ignored-setting", f"`{key}` does nothing on a {transformer['kind']}", "put it on the job", key)
 
 
 def drop_others(build: Build) -> None:
@@ -56,8 +67,8 @@ def check_placements(build: Build, clusters: Clusters) -> None:
     for placement, position in build.log.placements:
         patterns = patterns_in(placement)
         if not patterns:
-            help = "name a cluster, or remove the annotation to choose them all"
-            build.report(finding("unmatched-cluster", f"`{ANNOTATION}` is empty", help, placement))
+            help = 'write the names as one string, such as "prod-*, staging"; or remove it to choose every cluster'
+            build.report(finding("unmatched-cluster", f"`{ANNOTATION}` names no cluster", help, position))
         for pattern in patterns:
             if _matches_one(pattern, clusters.of_overlay):
                 continue

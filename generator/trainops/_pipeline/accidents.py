@@ -38,11 +38,20 @@ def emptied_sources(workspace: Workspace, destination: Destination, dropped: Col
             message = f"this kustomization lists no resources, and generating would remove {lost}"
             help = "restore the rest of the file; to remove the objects on purpose, write `resources: []`"
             yield Finding(RULE, message, help, Position(path))
-        for entry in list_at(settings, "resources"):
+        for key, entry in _listed_files(settings):
             if _is_emptied(workspace.library, join(posixpath.dirname(path), entry)):
                 message = f"`{entry}` holds no object, and generating would remove {lost}"
-                help = "restore the file; to remove the objects on purpose, take it out of `resources`"
+                help = f"restore the file; to remove the objects on purpose, take it out of `{key}`"
                 yield Finding(RULE, message, help, position_of(entry) or Position(path))
+
+
+def _listed_files(settings: Json) -> Iterator[tuple[str, str]]:
+    """A lost patch removes objects too: it renames a job under `rerun`, and a lost Sweep takes its points along."""
+    for key in ("resources", "generators", "transformers", "patches"):
+        for entry in list_at(settings, key):
+            name = entry.get("path") if isinstance(entry, dict) else entry
+            if isinstance(name, str) and "\n" not in name:
+                yield key, name
 
 
 def _is_cut_off(settings: Json, is_the_overlays: bool, dropped: Collection[Identity]) -> bool:

@@ -230,11 +230,13 @@ def _without_echoes(results: list[Result]) -> list[Result]:
     }
     if not malformed:
         return results
-    return [
-        result
-        for result in results
-        if not isinstance(result, Fault) or result.rule == "invalid-resources" or result.path[-1:] not in malformed
-    ]
+
+    def is_echo(fault: Fault) -> bool:
+        if fault.rule == "unschedulable-pod":
+            return True  # without its device, the pod is tried on other pools than it is meant for
+        return fault.rule != "invalid-resources" and fault.path[-1:] in malformed
+
+    return [result for result in results if not (isinstance(result, Fault) and is_echo(result))]
 
 
 def _with_placeholder_named(fault: Fault) -> Fault:

@@ -17,6 +17,7 @@ from trainops._predict.model.admission_context import AdmissionContext
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project.model import Destination, finished_file
+from trainops._project.sweeps import is_point
 from trainops._text import did_you_mean, listed
 
 if TYPE_CHECKING:
@@ -101,7 +102,9 @@ def _jobs_among(objects: Iterable[_Predicted], any_kind: bool) -> list[_Predicte
 
 
 def _is_named(job: Resource, pattern: str | None) -> bool:
-    return pattern is None or matches(job.name, pattern) or matches(written_name(job), pattern)
+    if pattern is None or matches(job.name, pattern) or matches(written_name(job), pattern):
+        return True
+    return is_point(job) and matches(job.name, f"{pattern}-*")
 
 
 def _built(jobs: Iterable[_Predicted], errors: list[Finding]) -> tuple[list[Workload], list[Finding]]:

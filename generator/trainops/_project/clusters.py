@@ -10,7 +10,7 @@ from typing import Any
 from trainops._documents.files import MANIFEST_SUFFIXES
 from trainops._documents.manifests import flatten, objects_of
 from trainops._documents.origins import plain
-from trainops._documents.paths import Json, list_at, map_at, without
+from trainops._documents.paths import Json, dig, list_at, map_at, without
 from trainops._documents.resources import Resource
 from trainops._findings import Position
 from trainops._k8s.quantities import nanos
@@ -50,7 +50,21 @@ def read_clusters(reading: Reading, argocd: ArgoCD) -> tuple[Cluster, ...]:
             if first is not cluster:
                 message = f"{first.positions['name'].file} also describes a cluster `{cluster.name}`"
                 reading.refuse(message, "rename one", document["name"])
+    if not any(finding.severity == "error" for finding in reading.findings):
+        _refuse_unread_records(reading, inventories.union(map(finished_file, clusters)))
     return tuple(clusters[name] for name in sorted(clusters))
+
+
+def _refuse_unread_records(reading: Reading, read: set[str]) -> None:
+    """A record of finished jobs under another name, or in the folder of no cluster, would let them all run again."""
+    for path in reading.files.walk("clusters"):
+        name = posixpath.basename(path).lower()
+        if path in read or not (name.startswith("finish") and name.endswith(MANIFEST_SUFFIXES)):
+            continue
+        if any(dig(document, "kind") == "FinishedJobs" for document in reading.documents(path) or ()):
+            help = f"move it to {finished_file('<cluster>')}, or delete it if its cluster is gone"
+            message = "no cluster reads this file, so the jobs that it records would run again"
+            reading.findings.append(bad_setting(message, help, Position(path)))
 
 
 def _paths(reading: Reading) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trainops._documents.paths import Json
+from trainops._k8s.kinds import JOB_KINDS
 
 API_VERSION = "trainops/v1"
 
@@ -327,7 +328,7 @@ FINISHED_JOBS = document(
             "Jobs that have ended on this cluster, and are no longer generated; written by `status --write`.",
             record(
                 {
-                    "kind": text("Default: TrainJob."),
+                    "kind": choice("Default: TrainJob.", *sorted({kind for _, kind in JOB_KINDS})),
                     "namespace": text("The job's namespace."),
                     "name": text("As on the cluster, with the suffix of its attempt and of `rerun`."),
                     "state": choice("How it ended.", "Complete", "Failed"),

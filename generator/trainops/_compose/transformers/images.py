@@ -22,7 +22,8 @@ from trainops._k8s.images import Image, mirrored, parse_image
 from trainops._k8s.kinds import TRAINER
 from trainops._text import did_you_mean
 
-_TAG_AND_DIGEST = r"(:[\w.{}-]*)?(@sha256:[\w.{}-]*)?$"
+_TAG = r"(?:[\w.{}-]|\$\{matrix\.)*"  # as kustomize has it, or with the placeholder of a Sweep
+_TAG_AND_DIGEST = f"(:{_TAG})?(@sha256:{_TAG})?$"
 _CHANGES = ("newName", "newTag", "digest", "tagSuffix")
 _MOST_COMPARED = 500
 

@@ -12,6 +12,7 @@ from trainops._compose.field_specs import Field, fields_from
 from trainops._compose.generators import generate
 from trainops._compose.log import bad_setting
 from trainops._compose.objects import text_of
+from trainops._compose.placement import check_annotations
 from trainops._compose.transformers import images, labels, names, patches, replacements, replicas
 from trainops._compose.transformers.runtime_patch import apply_runtime_patch
 from trainops._compose.transformers.sweep import apply_sweep
@@ -88,7 +89,9 @@ def _run_own(build: Build, settings: Json, file: str) -> None:
         # The shape of the likeliest kind refuses the misspelt one.
         kind = nearest(kind, OWN_TRANSFORMERS) or "RuntimePatch"
     transformer = OWN_TRANSFORMERS[kind]
-    transformer.apply(build, checked(settings, transformer.shape, kind, file))
+    settings = checked(settings, transformer.shape, kind, file)
+    check_annotations(build, settings)
+    transformer.apply(build, settings)
 
 
 def _run_built_in(build: Build, settings: Json, file: str, source: Json) -> None:

@@ -19,12 +19,12 @@ from trainops._documents.origins import derive, key_in
 from trainops._documents.paths import Json, Path, dig, leaves, map_at, put
 from trainops._k8s.kinds import JOB_KINDS
 from trainops._project.placement import ANNOTATION, placement_of
+from trainops._project.sweeps import SWEEP_LABEL, VALUE_LABEL_PREFIX
 from trainops._text import did_you_mean
 
 RULE = "unknown-matrix-key"
-_SWEEP_LABEL = "trainops/sweep"
-_VALUE_LABEL = "matrix.trainops/{key}"
 _PLACEHOLDER = re.compile(r"\$\{matrix\.([^}]*)\}")
+_GITHUB_PLACEHOLDER = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}")
 _MAPS_OF_TEXT = ("labels", "annotations", "nodeSelector")
 
 
@@ -53,6 +53,10 @@ def _is_job(entry: Entry) -> bool:
 
 
 def _add_points(build: Build, sweep: Json, template: Entry, points: list[Point]) -> None:
+    for path in _placeholder_paths(template.body, _GITHUB_PLACEHOLDER):
+        text = dig(template.body, *path)
+        key = _GITHUB_PLACEHOLDER.findall(text)[0]
+        refuse(RULE, "a Sweep does not fill in `${{ }}`", f"write `${{matrix.{key}}}`", text)
     paths = list(_placeholder_paths(template.body))
     _check_keys(build, sweep, [dig(template.body, *path) for path in paths], points)
     build.grow(size_of(template.body) * len(points))
@@ -76,10 +80,10 @@ def _add_points(build: Build, sweep: Json, template: Entry, points: list[Point])
         build.add(template._replace(body=body, id=identity, earlier=template.ids, edits=edits, swept_elsewhere=False))
 
 
-def _placeholder_paths(body: Json) -> Iterator[Path]:
+def _placeholder_paths(body: Json, placeholder: re.Pattern[str] = _PLACEHOLDER) -> Iterator[Path]:
     for path in leaves(body):
         value = dig(body, *path)
-        if isinstance(value, str) and _PLACEHOLDER.search(value):
+        if isinstance(value, str) and placeholder.search(value):
             yield path
 
 
@@ -119,9 +123,9 @@ def _filled(build: Build, text: str, point: Point, as_text: bool) -> Any:
 
 
 def _labels(build: Build, sweep: Json, point: Point) -> Json:
-    labels = {derive(_VALUE_LABEL.format(key=key), key): derive(label_value(point[key]), point[key]) for key in point}
+    labels = {derive(VALUE_LABEL_PREFIX + key, key): derive(label_value(point[key]), point[key]) for key in point}
     if name := dig(sweep, "metadata", "name"):
-        labels[derive(_SWEEP_LABEL, name)] = derive(label_value(name), name)
+        labels[derive(SWEEP_LABEL, name)] = derive(label_value(name), name)
     return build.own(labels)
 
 

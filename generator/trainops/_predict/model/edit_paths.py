@@ -8,6 +8,7 @@ from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.quantities import nanos
 from trainops._k8s.requests import pod_requests
 from trainops._predict.model.workload import PodSet, Workload
+from trainops._project.sweeps import is_point
 
 
 def amount_path(pods: PodSet, resource: str, fields: tuple[str, ...] = ("requests", "limits")) -> Path:
@@ -58,6 +59,8 @@ def gang_path(workload: Workload, pods: PodSet, resource: str) -> Path:
     amount = amount_path(pods, resource)
     if pods.size <= 1:
         return amount
+    if is_point(workload.job) and dig(workload.job.spec, "trainer", "numNodes"):
+        return size_path(pods)  # the team's own, though it may stand in the Sweep's file
     return in_own_file(workload, pods, size_path(pods), amount)
 
 
