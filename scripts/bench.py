@@ -1,6 +1,7 @@
 """Times trainops beside what users run today, and prints the table of docs/benchmark.md."""
 
 import argparse
+import compileall
 import os
 import platform
 import shutil
@@ -177,6 +178,7 @@ def main() -> None:
     flags = [] if arguments.plain else ["--full"]
     if not policies:
         flags.append("--no-policies")
+    compileall.compile_dir(REPOSITORY / "generator", quiet=1)  # as pip does when it installs
     print(f"{platform.system()} {platform.machine()}, {CORES} cores, Python {platform.python_version()}\n")
     with tempfile.TemporaryDirectory() as name:
         scratch, results = Path(name), {}
