@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from trainops._compose.field_specs import Field, Reference, split
-
-RBAC = "rbac.authorization.k8s.io"
-ADMISSION = "admissionregistration.k8s.io"
+from trainops._k8s.kinds import ADMISSION, RBAC
+from trainops._k8s.pods import CONTAINER_LISTS
 
 POD_TEMPLATES = {
     "Pod": "",
@@ -18,7 +17,6 @@ POD_TEMPLATES = {
         ("Deployment", "ReplicaSet", "DaemonSet", "StatefulSet", "Job", "ReplicationController"), "spec/template/"
     ),
 }
-CONTAINER_LISTS = ("containers", "initContainers")
 POD_REFERENCES = {
     "ConfigMap": (
         "volumes/configMap/name",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from trainops._compose.builtin_kinds import CONTAINER_LISTS, GROUPS, POD_REFERENCES
+from trainops._compose.builtin_kinds import GROUPS, POD_REFERENCES
 from trainops._compose.field_specs import Field, Reference, Steps, split
 from trainops._compose.objects import Entry, text_of
 from trainops._documents.paths import Json, Path, map_at
@@ -26,6 +26,7 @@ from trainops._k8s.kinds import (
 )
 from trainops._k8s.kinds import TRAIN_JOB as TRAIN_JOB
 from trainops._k8s.kinds import TRAINER as TRAINER
+from trainops._k8s.pods import CONTAINER_LISTS
 from trainops._schema.catalog import Schemas
 from trainops._schema.nodes import Node
 

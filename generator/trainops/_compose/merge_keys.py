@@ -6,10 +6,11 @@ from functools import cache
 from typing import NamedTuple
 
 from trainops._compose.build import Build
-from trainops._compose.builtin_kinds import ADMISSION, POD_TEMPLATES, RBAC
+from trainops._compose.builtin_kinds import POD_TEMPLATES
 from trainops._compose.field_specs import Steps, split
 from trainops._compose.objects import text_of
 from trainops._documents.paths import Json
+from trainops._k8s.kinds import ADMISSION, RBAC
 from trainops._schema.nodes import Node
 
 

@@ -11,6 +11,8 @@ TRAINER = "trainer.kubeflow.org"
 KUBEFLOW = "kubeflow.org"
 PIPELINES = "pipelines.kubeflow.org"
 KUEUE = "kueue.x-k8s.io"
+ADMISSION = "admissionregistration.k8s.io"
+RBAC = "rbac.authorization.k8s.io"
 
 TRAIN_JOB = (TRAINER, "TrainJob")
 CLUSTER_TRAINING_RUNTIME = (TRAINER, "ClusterTrainingRuntime")

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 from trainops._documents.paths import Json, list_at
 from trainops._k8s.selectors import Requirement, requirements_of
 
+HOSTNAME = "kubernetes.io/hostname"
+VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 AFFINITY = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
 

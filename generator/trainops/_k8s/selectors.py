@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from trainops._documents.paths import list_at, map_at
 from trainops._k8s.names import label_value_problem, qualified_name_problem
 
+NAME_LABEL = "kubernetes.io/metadata.name"  # which the API server gives every namespace
+
 _WORD = r"[^\s,()=!<>]"
 _TERM = (
     rf"\s*+(?:!\s*+(?P<absent>{_WORD}++)|(?P<key>{_WORD}++)"

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, without
 from trainops._documents.resources import Resource
+from trainops._k8s.pods import JOBS
 from trainops._migrate.differences import Difference, differences, shown
 from trainops._migrate.notes import CHANGES_PODS, CHANGES_RUN, Conversion, Note, filled, picked
 from trainops._migrate.releases import Override, written_for
-from trainops._migrate.shapes import JOBS, NO_LIMIT, POD
+from trainops._migrate.shapes import NO_LIMIT, POD
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._schema.nodes import Node

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put
+from trainops._k8s.pods import JOBS
 from trainops._k8s.versions import Version
 from trainops._migrate.notes import Conversion, Note, caution, loss, picked
-from trainops._migrate.shapes import JOBS, POD
+from trainops._migrate.shapes import POD
 from trainops._predict.model.releases import release
 from trainops._predict.training_operator.roles import Job
 from trainops._predict.training_operator.webhook import MULTIKUEUE

@@ -12,7 +12,6 @@ from trainops._migrate.notes import Note, caution, filled, loss
 from trainops._predict.training_operator.roles import Job, Role
 
 API_VERSION = "trainer.kubeflow.org/v1alpha1"
-JOBS = ("spec", "template", "spec", "replicatedJobs")
 POD = ("template", "spec", "template")  # below a replicated job
 NO_LIMIT = 2**31 - 1
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from trainops._documents.paths import Json, dig, list_at, map_at, put, without
+from trainops._k8s.pods import COMPLETION_INDEX
 from trainops._migrate.notes import Conversion, Note, filled, loss, picked, refusal
 from trainops._migrate.variables import texts
 from trainops._predict.katib.fields import TEMPLATE
-from trainops._predict.katib.metrics_collector import JOB_NAME, POD_INDEX, primary_pods
+from trainops._predict.katib.metrics_collector import JOB_NAME, primary_pods
 from trainops._predict.katib.template import INLINE
 from trainops._predict.model.workload import Workload
 from trainops._predict.training_operator.roles import Job, read_job
@@ -68,7 +69,7 @@ def _labels(experiment: Json, job: Job, before: Workload, notes: list[Note]) -> 
         notes.append(loss((*TEMPLATE, "primaryPodLabels"), message, "make sure that it prints them"))
     if leader == "Launcher":
         return {JOB_NAME: "launcher"}
-    return {JOB_NAME: "node", POD_INDEX: "0"}
+    return {JOB_NAME: "node", COMPLETION_INDEX: "0"}
 
 
 def _condition(template: Json, field: str, reported: str, notes: list[Note]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._migrate.notes import Note, caution, loss
+from trainops._predict.container.runs import V1_RANKS
 from trainops._predict.training_operator.environment import operator_env
 from trainops._predict.training_operator.roles import Job, Role
 
@@ -16,7 +17,6 @@ PORT = "29500"
 _NAME = "TRAINJOB_NAME"
 _OWN_NAME = {"fieldRef": {"fieldPath": "metadata.labels['jobset.sigs.k8s.io/jobset-name']"}}
 _OWN_INDEX = {"fieldRef": {"fieldPath": "metadata.annotations['batch.kubernetes.io/job-completion-index']"}}
-_RANKS = ("RANK", "PET_NODE_RANK", "PROCESS_ID")
 _HOSTS = ("MASTER_ADDR", "PET_MASTER_ADDR", "COORDINATOR_ADDRESS")
 _PORTS = ("MASTER_PORT", "PET_MASTER_PORT", "COORDINATOR_PORT", "WORKER_PORT")
 # Trainer sets these in the training container, and refuses them in `trainer.env`.
@@ -37,7 +37,7 @@ def carried_env(job: Job, role: Role) -> list[Json]:
     """The operator's variables, as entries that give each pod of one indexed Job what it got under v1."""
     entries: list[Json] = []
     for name, value in operator_env(job, role, 0).items():
-        if name in _RANKS:
+        if name in V1_RANKS:
             entries.append({"name": name, "valueFrom": _OWN_INDEX})
         else:
             entries.append({"name": name, "value": _translated(job, name, value)})

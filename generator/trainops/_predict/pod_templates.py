@@ -13,7 +13,8 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spe
 from trainops._documents.placeholders import any_mark_in
 from trainops._documents.resources import Fault, Resource, resource
 from trainops._findings import NotChecked
-from trainops._k8s.kinds import CONFIG_MAP, JOBSET, KUEUE, POD, WORKLOAD_KINDS
+from trainops._k8s.kinds import ADMISSION, CONFIG_MAP, JOBSET, KUEUE, POD, WORKLOAD_KINDS
+from trainops._k8s.pods import CONTAINER_LISTS
 from trainops._predict import text_objects
 from trainops._predict.model.workload import PodSet, TargetCluster, Workload
 from trainops._schema.check import check_object
@@ -23,8 +24,7 @@ from trainops._schema.walker import flaws_in
 PredictJob = Callable[[Resource, TargetCluster], Workload | None]
 
 # Their objects describe pods, to match or to count them, and run none.
-_DESCRIBING_GROUPS = ("kyverno.io", "gatekeeper.sh", "admissionregistration.k8s.io", "apiextensions.k8s.io", KUEUE)
-_CONTAINER_LISTS = ("containers", "initContainers")
+_DESCRIBING_GROUPS = ("kyverno.io", "gatekeeper.sh", ADMISSION, "apiextensions.k8s.io", KUEUE)
 _SIZE_FIELDS = ("replicas", "parallelism")
 _NAME_FIELDS = ("name", "groupName")
 
@@ -167,7 +167,7 @@ def _as_warning(fault: Fault) -> Fault:
 def _is_pod_spec(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    containers = [container for field in _CONTAINER_LISTS for container in list_at(value, field)]
+    containers = [container for field in CONTAINER_LISTS for container in list_at(value, field)]
     return any(isinstance(dig(found, "image"), str) or dig(found, "securityContext") for found in containers)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
+from trainops._documents.files import MANIFEST_SUFFIXES
 from trainops._documents.origins import derive
 from trainops._documents.paths import Json, Path, dig, leaves, list_at, map_at, spell
 from trainops._documents.placeholders import any_mark_in, mark_in_fields
@@ -18,7 +19,6 @@ from trainops._schema.catalog import Schemas
 _KIND = r"""\bkind["']?\s*:\s*["']?(\w+)"""
 _CONTAINERS = r"""\bcontainers["']?\s*:"""
 _WORKLOAD_NAMES = frozenset(name for _, name in WORKLOAD_KINDS)
-_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 Found = Resource | Fault | NotChecked
 
@@ -94,7 +94,7 @@ def _is_object(document: object) -> bool:
 def _unreadable(holder: Resource, path: Path, what: str, error: InputError) -> Fault | NotChecked:
     if mark := any_mark_in(dig(holder.body, *path)):
         return NotChecked(what, f"it has placeholders, such as `{mark}`")
-    if not f"{path[-1]}".endswith(_MANIFEST_SUFFIXES):
+    if not f"{path[-1]}".endswith(MANIFEST_SUFFIXES):
         return NotChecked(what, "it is part of other text")
     problem = error.findings[0]
     message = f"line {problem.position.line} of `{path[-1]}`: {problem.message}"

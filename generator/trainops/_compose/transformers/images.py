@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from trainops._compose import costs
 from trainops._compose.build import Build
-from trainops._compose.builtin_kinds import CONTAINER_LISTS, default_fields
+from trainops._compose.builtin_kinds import default_fields
 from trainops._compose.custom_kinds import images_of, parts_of, pods_of
 from trainops._compose.field_specs import Field, locate
 from trainops._compose.objects import Entry
@@ -20,6 +20,7 @@ from trainops._documents.origins import Traced, derive, override, position_of
 from trainops._documents.paths import Json, Path, children, dig, list_at, map_at, put, replaced
 from trainops._k8s.images import Image, mirrored, parse_image
 from trainops._k8s.kinds import TRAINER
+from trainops._k8s.pods import CONTAINER_LISTS
 from trainops._text import did_you_mean
 
 _TAG = r"(?:[\w.{}-]|\$\{matrix\.)*"  # as kustomize has it, or with the placeholder of a Sweep

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, dig, map_at
 from trainops._documents.resources import Identity, Resource
-from trainops._k8s.kinds import TRAIN_JOB
+from trainops._k8s.kinds import ADMISSION, TRAIN_JOB
 from trainops._live.cluster.client import Reply, Server
 from trainops._live.cluster.status_errors import is_about_pod_security
 from trainops._predict.model.cluster_view import ClusterView
@@ -20,7 +20,6 @@ _NOT_FOUND = (
     r'(?P<kind>\w+)(?:\.[\w.]+)? "(?P<name>[^"]+)" not found',
     r"no (?P<kind>PriorityClass) with name (?P<name>\S+) was found",
 )
-_ADMISSION = "admissionregistration.k8s.io"
 
 
 def lacks_permission(reply: Reply) -> bool:
@@ -80,8 +79,8 @@ class PendingSync:
             yield from self._view.inventory.identities("", "ResourceQuota", namespace)
             yield from self._view.inventory.identities("", "LimitRange", namespace)
         elif policy:
-            yield Identity(_ADMISSION, "ValidatingAdmissionPolicy", "", policy[1])
-            yield Identity(_ADMISSION, "ValidatingAdmissionPolicyBinding", "", policy[2])
+            yield Identity(ADMISSION, "ValidatingAdmissionPolicy", "", policy[1])
+            yield Identity(ADMISSION, "ValidatingAdmissionPolicyBinding", "", policy[2])
         elif "admission webhook" in text:
             if subject.group_kind == TRAIN_JOB and ".trainer.kubeflow.org" in text:
                 runtime = runtime_identity(subject)

@@ -13,12 +13,12 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
 from trainops._findings import UsageError
+from trainops._k8s.pods import COMPLETION_INDEX
 from trainops._k8s.quantities import ONE, nanos
 from trainops._k8s.requests import container_limits, container_requests
 from trainops._predict.container.environment import expand
 
 LOOPBACK = "127.0.0.1"
-COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _LOCAL_FIELDS = {
     "spec.nodeName": "localhost",
     "metadata.uid": "00000000-0000-0000-0000-000000000000",

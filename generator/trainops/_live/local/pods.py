@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainops._documents.paths import Json, dig, map_at, put
-from trainops._live.local.kubelet import COMPLETION_INDEX
+from trainops._k8s.pods import COMPLETION_INDEX
 from trainops._live.local.sizes import pods_per_job
 from trainops._predict.model.workload import PodSet
 

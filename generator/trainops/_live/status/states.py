@@ -9,13 +9,14 @@ import re
 from typing import Literal, NamedTuple
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
-from trainops._k8s.kinds import EXPERIMENT, OPTIMIZATION_JOB
+from trainops._k8s.kinds import EXPERIMENT, OPTIMIZATION_JOB, kind_names
 from trainops._live.status.observe import Observed, condition, created, name_of
+from trainops._predict.kueue.local_queues import QUEUE_LABEL
 from trainops._text import counted
 
 State = Literal["Absent", "Unknown", "Queued", "Suspended", "Starting", "Stuck", "Running", "Complete", "Failed"]
 _ROLE_LABELS = ("jobset.sigs.k8s.io/replicatedjob-name", "training.kubeflow.org/replica-type")
-_SEARCHES = (EXPERIMENT[1], OPTIMIZATION_JOB[1])
+_SEARCHES = kind_names([EXPERIMENT, OPTIMIZATION_JOB])
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 _FIELD = re.compile(r'job "(?P<job>[^"]+)".* is invalid: \[?spec\.template\.(?P<path>[\w.\[\]]+): (?P<problem>.*)')
 
@@ -123,7 +124,7 @@ def _crash(pod: Json, container: Json) -> Status:
 def _suspension(seen: Observed) -> Status:
     since = _time(condition(seen.job, "Suspended")) or created(seen.job)
     if seen.admission is None:
-        if dig(seen.job, "metadata", "labels", "kueue.x-k8s.io/queue-name"):
+        if dig(seen.job, "metadata", "labels", QUEUE_LABEL):
             return Status("Queued", since, "Kueue has not taken it up, or its Workload is not in view")
         return Status("Suspended", since, "`suspend` is set", "remove that to start it", Cause("suspend"))
     if dig(seen.admission, "spec", "active") is False:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from trainops._cel.engine import CelUnknown
-from trainops._k8s.selectors import selects
+from trainops._k8s.selectors import NAME_LABEL, selects
 from trainops._policy.vap.model import BINDING, GROUP, POLICY, Match, ResourceRule, among
 from trainops._policy.vap.request import Request
-from trainops._predict.apiserver.admission_object import NAME_LABEL
 
 
 def matches(match: Match, request: Request) -> bool:

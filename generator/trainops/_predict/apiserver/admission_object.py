@@ -7,13 +7,12 @@ from typing import NamedTuple
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, map_at
 from trainops._documents.resources import Resource
+from trainops._k8s.selectors import NAME_LABEL
 from trainops._predict.apiserver.defaults import set_defaults
 from trainops._predict.apiserver.encoding import RoundTrip
 from trainops._predict.apiserver.pod_plugins import admitted_pod
 from trainops._predict.model.admission_context import AdmissionContext
 from trainops._schema.defaults import with_defaults
-
-NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class _Owner(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from trainops._cel.values import partly_known
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
+from trainops._k8s.scheduling import SYSTEM_PRIORITIES
 from trainops._predict.apiserver import limit_ranger
 from trainops._predict.apiserver.encoding import quantities
 from trainops._predict.model.admission_context import AdmissionContext
@@ -19,7 +20,6 @@ _TOKEN_SOURCES = [
 ]
 _TOKEN_VOLUME = {"name": _TOKEN, "projected": {"defaultMode": 0o644, "sources": _TOKEN_SOURCES}}
 _TOLERATED_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 _CONTAINER_FIELDS = ("initContainers", "containers")
 
 
@@ -89,9 +89,9 @@ def _with_priority(spec: Json, context: AdmissionContext) -> Json:
         policy = chosen.body.get("preemptionPolicy") or "PreemptLowerPriority"
         value = chosen.body.get("value", 0)
         return spec | {"priorityClassName": chosen.name, "priority": value, "preemptionPolicy": policy}
-    if name and name not in _SYSTEM_PRIORITIES:
+    if name and name not in SYSTEM_PRIORITIES:
         return partly_known(spec, ("priority", "preemptionPolicy"), "spec")
-    return spec | {"priority": _SYSTEM_PRIORITIES.get(name, 0), "preemptionPolicy": "PreemptLowerPriority"}
+    return spec | {"priority": SYSTEM_PRIORITIES.get(name, 0), "preemptionPolicy": "PreemptLowerPriority"}
 
 
 def _priority_class(name: str, context: AdmissionContext) -> Resource | None:

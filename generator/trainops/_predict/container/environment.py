@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Identity, Resource
+from trainops._k8s.pods import COMPLETION_INDEX
 from trainops._predict.container.words import MOST_CHARACTERS, OWN_ADDRESS, OWN_INDEX, UNKNOWN, Place, unset
 
-COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 # By convention a variable's name is in capitals, which tells `$(RANK)` from the shell's `$(hostname)`.
 VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]+")

@@ -11,7 +11,7 @@ from trainops._predict.container.words import OWN_INDEX, Place
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 
-_V1_RANKS = ("RANK", "PET_NODE_RANK", "PROCESS_ID")  # a role's pod set shows those of its first pod
+V1_RANKS = ("RANK", "PET_NODE_RANK", "PROCESS_ID")  # a role's pod set shows those of its first pod
 
 
 def run_of(view: ClusterView, workload: Workload, pods: PodSet, path: Path, container: Json) -> Run:
@@ -20,7 +20,7 @@ def run_of(view: ClusterView, workload: Workload, pods: PodSet, path: Path, cont
         find = finder(view, workload)
         environment = container_environment(place, container, find)
         if workload.job.group_kind in V1_JOBS:
-            for name in environment.values.keys() & _V1_RANKS:
+            for name in environment.values.keys() & V1_RANKS:
                 environment.values[name] = OWN_INDEX
         words = list(container_words(place, container, environment))
         return read_run(words, environment, Files(pods.spec, container, find), not container.get("command"))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
+from trainops._k8s.pods import COMPLETION_INDEX
 from trainops._predict.katib.fields import TEMPLATE, Complaint, text_at
 from trainops._predict.katib.template import INLINE, SUCCESS
 from trainops._predict.katib.webhook import collector_kind
@@ -13,7 +14,6 @@ from trainops._predict.model.workload import PodSet, Workload
 from trainops._text import all_quoted, did_you_mean
 
 JOB_NAME = "jobset.sigs.k8s.io/replicatedjob-name"
-POD_INDEX = "batch.kubernetes.io/job-completion-index"
 ROLE = "training.kubeflow.org/job-role"
 _LABELS = (*TEMPLATE, "primaryPodLabels")
 _REPORTED = SUCCESS | {"JAXJob": "Succeeded"}  # Katib has no default for a JAXJob
@@ -34,7 +34,7 @@ def primary_pod_labels(body: Json) -> Json:
     if written or kind == "Job" or kind not in SUCCESS:
         return written
     if kind == "TrainJob":
-        return {JOB_NAME: "node", POD_INDEX: "0"}
+        return {JOB_NAME: "node", COMPLETION_INDEX: "0"}
     return {ROLE: "master"}
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from trainops._predict.model.cluster_view import ClusterView
 
 QUEUE_LABEL = f"{KUEUE}/queue-name"
+PRIORITY_LABEL = f"{KUEUE}/priority-class"
 GATES = f"{KUEUE}/admission-gated-by"
 MULTIKUEUE = f"{KUEUE}/multikueue"
 

@@ -9,7 +9,7 @@ from trainops._documents.paths import Path, list_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked
 from trainops._k8s.kinds import KUEUE
-from trainops._k8s.selectors import requirements_of
+from trainops._k8s.selectors import NAME_LABEL, requirements_of
 from trainops._predict.kueue.cohorts import parent_field, parent_of
 from trainops._predict.kueue.local_queues import admission_checks, kueue_object
 from trainops._predict.kueue.queue_webhooks import queue_faults
@@ -23,7 +23,6 @@ OUT_OF_VIEW = NotChecked(
     "admission by Kueue",
     "a queue or flavor is not in view: it is known by name alone, has errors, or is in other files",
 )
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class ResourceGroup(NamedTuple):
@@ -152,11 +151,11 @@ def _unselected(view: ClusterView, queue: Resource, local_queue: Resource) -> Pr
     if not requirements:
         return
     name = local_queue.namespace
-    labels = {_NAME_LABEL: name}
+    labels = {NAME_LABEL: name}
     namespace = view.find(Identity("", "Namespace", "", name))
     if namespace:
         labels = namespace.labels | labels
-    decidable = [requirement for requirement in requirements if namespace or requirement.key == _NAME_LABEL]
+    decidable = [requirement for requirement in requirements if namespace or requirement.key == NAME_LABEL]
     unmet = [requirement.key for requirement in decidable if not requirement.met_by(labels)]
     if unmet:
         key = unmet[0]

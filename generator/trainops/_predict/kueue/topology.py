@@ -11,6 +11,7 @@ from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s import names
 from trainops._k8s.kinds import KUEUE
+from trainops._k8s.scheduling import HOSTNAME
 from trainops._predict.kueue.local_queues import kueue_object
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet
@@ -23,7 +24,6 @@ SLICE_LEVEL = f"{KUEUE}/podset-slice-required-topology"
 SLICE_SIZE = f"{KUEUE}/podset-slice-size"
 SLICE_LAYERS = f"{KUEUE}/podset-slice-required-topology-constraints"
 GROUP = f"{KUEUE}/podset-group-name"
-HOSTNAME = "kubernetes.io/hostname"
 
 _MODES = (REQUIRED, PREFERRED, UNCONSTRAINED)
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")

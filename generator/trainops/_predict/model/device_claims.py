@@ -8,10 +8,10 @@ from typing import NamedTuple
 from trainops._documents.paths import Json, Path, list_at
 from trainops._documents.resources import Identity, Resource
 from trainops._predict.model.cluster_view import ClusterView
+from trainops._predict.model.references import CLAIM_KINDS
 from trainops._predict.model.workload import PodSet
 
 _GROUP = "resource.k8s.io"
-_KINDS = {"resourceClaimName": "ResourceClaim", "resourceClaimTemplateName": "ResourceClaimTemplate"}
 
 
 class DeviceRequest(NamedTuple):
@@ -41,7 +41,7 @@ class PodClaim(NamedTuple):
 
 def pod_claims(view: ClusterView, pods: PodSet, namespace: str) -> Iterator[PodClaim]:
     for index, claim in enumerate(pods.spec.get("resourceClaims") or ()):
-        for field, kind in _KINDS.items():
+        for field, kind in CLAIM_KINDS.items():
             if claim.get(field):
                 wanted = Identity(_GROUP, kind, namespace, claim[field])
                 path = (*pods.path, "spec", "resourceClaims", index, field)

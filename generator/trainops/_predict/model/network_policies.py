@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 
 from trainops._documents.paths import Json, Path, list_at
 from trainops._documents.resources import Resource
-from trainops._k8s.selectors import requirements_of
+from trainops._k8s.selectors import NAME_LABEL, requirements_of
 
 Direction = Literal["Ingress", "Egress"]
 
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _DNS_NAMESPACES = ("kube-system", "openshift-dns")
 _DNS_PORT = 53
 _EPHEMERAL_PORTS = (32768, 60999)  # from which Linux picks, for NCCL, Gloo and MPI
@@ -96,8 +95,8 @@ def opens(rule: Json, first: int, last: int, protocol: str) -> bool:
 
 def namespace_labels(name: str, namespace: Resource | None) -> Labels:
     if namespace is None:
-        return Labels({_NAMESPACE_NAME: name}, ("",))
-    return Labels(namespace.labels | {_NAMESPACE_NAME: name}, ())
+        return Labels({NAME_LABEL: name}, ("",))
+    return Labels(namespace.labels | {NAME_LABEL: name}, ())
 
 
 def _directions(spec: Json) -> list[str]:

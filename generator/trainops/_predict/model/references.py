@@ -15,7 +15,7 @@ _CLUSTER_SCOPED = {
 }
 _ACCOUNT = ("serviceAccountName", "serviceAccount")  # the second is deprecated, and counts only by itself
 _NAMING = frozenset((*_ACCOUNT, *_CLUSTER_SCOPED, "imagePullSecrets", "resourceClaims"))
-_CLAIMS = {"resourceClaimName": "ResourceClaim", "resourceClaimTemplateName": "ResourceClaimTemplate"}
+CLAIM_KINDS = {"resourceClaimName": "ResourceClaim", "resourceClaimTemplateName": "ResourceClaimTemplate"}
 _ENV_FROM = {"secretRef": "Secret", "configMapRef": "ConfigMap"}
 _VALUE_FROM = {"secretKeyRef": "Secret", "configMapKeyRef": "ConfigMap"}
 _FILES = {"secret": "Secret", "configMap": "ConfigMap"}
@@ -65,7 +65,7 @@ def _of_pod(spec: Json, at: Path) -> Iterator[Reference]:
     for index, secret in enumerate(spec.get("imagePullSecrets") or ()):
         yield Reference("", "Secret", secret.get("name"), (*at, "imagePullSecrets", index, "name"), needed=False)
     for index, claim in enumerate(spec.get("resourceClaims") or ()):
-        for field, kind in _CLAIMS.items():
+        for field, kind in CLAIM_KINDS.items():
             if field in claim:
                 yield Reference("resource.k8s.io", kind, claim[field], (*at, "resourceClaims", index, field))
 

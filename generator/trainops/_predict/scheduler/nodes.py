@@ -11,7 +11,7 @@ from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.devices import is_gpu
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts, is_extended, is_sidecar
-from trainops._k8s.scheduling import AFFINITY, affinity_terms, untolerated
+from trainops._k8s.scheduling import AFFINITY, HOSTNAME, affinity_terms, untolerated
 from trainops._k8s.selectors import requirements_of
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.model.workload import Additions
@@ -158,7 +158,7 @@ def why_one_per_node(demand: Demand) -> str | None:
     labels = map_at(demand.pods.template, "metadata", "labels")
     for term in list_at(spec, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution"):
         is_narrowed = any(map(term.get, ("namespaces", "namespaceSelector", "mismatchLabelKeys", "matchLabelKeys")))
-        if not is_narrowed and term.get("topologyKey") == "kubernetes.io/hostname" and _certainly_selects(term, labels):
+        if not is_narrowed and term.get("topologyKey") == HOSTNAME and _certainly_selects(term, labels):
             return "their anti-affinity"
     return None
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.amounts import scarcest_first
+from trainops._k8s.scheduling import HOSTNAME
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.kueue.admit import admit
 from trainops._predict.kueue.local_queues import admission_checks, is_job
 from trainops._predict.kueue.topology import (
-    HOSTNAME,
     PREFERRED,
     REQUIRED,
     Slices,

@@ -13,7 +13,6 @@ from trainops._schema.catalog import Schemas
 
 NODE = "node"  # the container that trains, and usually its replicated job
 TRAINER_STEP = "trainer"
-JOBS = ("spec", "template", "spec", "replicatedJobs")  # in a runtime
 # Each initializer's step, which is also its job and container, and its key in a TrainJob's `initializer`.
 INITIALIZERS = {"dataset-initializer": "dataset", "model-initializer": "model"}
 

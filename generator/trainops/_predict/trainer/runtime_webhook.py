@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.kinds import TRAINING_RUNTIME
-from trainops._k8s.pods import ANCESTOR, POD_SPEC
+from trainops._k8s.pods import ANCESTOR, JOBS, POD_SPEC
 from trainops._predict.model.releases import Release
 from trainops._predict.trainer.plugins.device_claims import undeclared_claims
-from trainops._predict.trainer.runtime import INITIALIZERS, JOBS, NODE, TRAINER_STEP
+from trainops._predict.trainer.runtime import INITIALIZERS, NODE, TRAINER_STEP
 from trainops._predict.trainer.scheduling_webhook import scheduling_refusals
 
 _STEP_CONTAINERS = {TRAINER_STEP: NODE, **{step: step for step in INITIALIZERS}}

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Fault, Resource
-from trainops._k8s.pods import POD_SPEC
+from trainops._k8s.pods import JOBS, POD_SPEC
 from trainops._predict.jobset.webhook import unknown_job
 from trainops._predict.model.releases import SCHEDULING_GATE, Release
 from trainops._predict.trainer.gates import gate_refusal
-from trainops._predict.trainer.runtime import JOBS
 from trainops._text import quoted
 
 _SCHEDULING = ("spec", "scheduling")

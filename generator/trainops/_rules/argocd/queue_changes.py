@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from trainops._documents.resources import Fault, Resource
-from trainops._k8s.kinds import JOB, KUEUE, TRAINING_KINDS, kind_names
-from trainops._predict.kueue.local_queues import QUEUE_LABEL, runs_kueue
+from trainops._k8s.kinds import JOB, TRAINING_KINDS, kind_names
+from trainops._predict.kueue.local_queues import PRIORITY_LABEL, QUEUE_LABEL, runs_kueue
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._rules.rule import Results, rule
 
-_PRIORITY = f"{KUEUE}/priority-class"
 _LABELS = ("metadata", "labels")
 _HELP = "undo the edit, or give the job a new name"
 
@@ -23,9 +22,9 @@ def requeued_job(view: ClusterView, job: Resource, previous: Resource) -> Result
     if old.get(QUEUE_LABEL, "default") != new.get(QUEUE_LABEL, "default"):
         message = "the queue changes, which Kueue refuses while the job runs"
         yield Fault(message, _HELP, job, (*_LABELS, QUEUE_LABEL))
-    if new.get(_PRIORITY) and not old.get(_PRIORITY):
+    if new.get(PRIORITY_LABEL) and not old.get(PRIORITY_LABEL):
         message = "a priority class is added, which Kueue refuses while the job runs"
-        yield Fault(message, _HELP, job, (*_LABELS, _PRIORITY))
-    elif old.get(_PRIORITY) and not new.get(_PRIORITY) and old.get(QUEUE_LABEL):
+        yield Fault(message, _HELP, job, (*_LABELS, PRIORITY_LABEL))
+    elif old.get(PRIORITY_LABEL) and not new.get(PRIORITY_LABEL) and old.get(QUEUE_LABEL):
         message = "the priority class is removed, which Kueue refuses"
         yield Fault(message, _HELP, job, _LABELS, outcome="rejected", severity="error", on_key=True)

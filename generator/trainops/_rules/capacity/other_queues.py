@@ -13,13 +13,14 @@ from trainops._k8s.devices import is_gpu
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.quantities import nanos
 from trainops._k8s.requests import Amounts, pod_requests
+from trainops._k8s.scheduling import VOLCANO_QUEUE
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import gang_path
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import names_scheduler, training_pods
-from trainops._rules.trainer.gangs import VOLCANO_QUEUE, gang_schedulers
+from trainops._rules.trainer.gangs import gang_schedulers
 from trainops._text import did_you_mean
 
 _KAI_QUEUE = "kai.scheduler/queue"

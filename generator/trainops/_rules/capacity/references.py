@@ -8,7 +8,7 @@ from trainops._documents.paths import Json, dig, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._findings import NotChecked, Severity
 from trainops._k8s.kinds import JOBSET, KUEUE, POD, TRAIN_JOB
-from trainops._predict.kueue.local_queues import label_path, local_queue_of, runs_here
+from trainops._predict.kueue.local_queues import PRIORITY_LABEL, label_path, local_queue_of, runs_here
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.references import Reference, references
 from trainops._predict.model.workload import Workload
@@ -27,7 +27,6 @@ _BUILT_IN = (
     ("PriorityClass", "system-cluster-critical"),
     ("PriorityClass", "system-node-critical"),
 )
-_PRIORITY_LABEL = f"{KUEUE}/priority-class"
 _AT_ADMISSION = ("ServiceAccount", "PriorityClass", "RuntimeClass")  # without these the API server refuses a pod
 
 
@@ -112,7 +111,7 @@ def _provided_keys(view: ClusterView, secret: Identity) -> list[str]:
 def _needs(view: ClusterView, workload: Workload) -> list[_Need]:
     needs = []
     if local_queue_of(view, workload):
-        path = label_path(workload, _PRIORITY_LABEL)
+        path = label_path(workload, PRIORITY_LABEL)
         priority_class = dig(workload.job.body, *path)
         if priority_class:
             reference = Reference(KUEUE, "WorkloadPriorityClass", priority_class, path)

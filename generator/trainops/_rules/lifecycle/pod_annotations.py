@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig, list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
-from trainops._k8s.kinds import JOB, KUEUE, TRAIN_JOB, TRAINING_KINDS, kind_names
+from trainops._k8s.kinds import JOB, TRAIN_JOB, TRAINING_KINDS, kind_names
 from trainops._k8s.pods import DO_NOT_DISRUPT, NETWORKS
+from trainops._predict.kueue import topology
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
@@ -22,9 +23,9 @@ _READERS = {
     NETWORKS: "Multus",
     "networking.gke.io/interfaces": "GKE",
     "vault.hashicorp.com/agent-inject": "Vault",
-    f"{KUEUE}/podset-required-topology": "Kueue",
-    f"{KUEUE}/podset-preferred-topology": "Kueue",
-    f"{KUEUE}/podset-unconstrained-topology": "Kueue",
+    topology.REQUIRED: "Kueue",
+    topology.PREFERRED: "Kueue",
+    topology.UNCONSTRAINED: "Kueue",
 }
 _ANNOTATIONS: Path = ("metadata", "annotations")
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from trainops._documents.paths import dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.devices import EFA, is_fabric
-from trainops._k8s.kinds import KUEUE, TRAINING_KINDS
+from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.container.runs import run_of
+from trainops._predict.kueue import topology
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import gang_path
 from trainops._predict.model.workload import PodSet, Workload
@@ -20,7 +21,7 @@ from trainops._rules.trainer._pools import eligible_pools, placed
 from trainops._text import quoted
 
 _ZONE = "topology.kubernetes.io/zone"
-_TIES_PODS = (f"{KUEUE}/podset-required-topology", "alpha.jobset.sigs.k8s.io/exclusive-topology")
+_TIES_PODS = (topology.REQUIRED, "alpha.jobset.sigs.k8s.io/exclusive-topology")
 
 
 @rule("workload", kinds=TRAINING_KINDS)

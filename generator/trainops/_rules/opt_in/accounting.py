@@ -10,13 +10,14 @@ from trainops._documents.paths import dig, map_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
 from trainops._k8s.kinds import CLUSTER_TRAINING_RUNTIME, EXPERIMENT, PIPELINE_VERSION, kind_names
+from trainops._k8s.scheduling import VOLCANO_QUEUE
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, local_queue_of, queue_of
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import Workload
 from trainops._project import config_schemas as shapes
 from trainops._rules.opt_in._jobs import BATCH_KINDS, Place
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer.gangs import VOLCANO_QUEUE, gang_schedulers
+from trainops._rules.trainer.gangs import gang_schedulers
 from trainops._text import comma_quoted
 
 Values = Mapping[str, Sequence[str]]

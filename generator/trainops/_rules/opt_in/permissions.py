@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from trainops._documents.paths import Json, dig, list_at
 from trainops._documents.patterns import matches_any
 from trainops._documents.resources import Fault, Resource
-from trainops._k8s.kinds import KUEUE
+from trainops._k8s.kinds import KUEUE, RBAC
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._project import config_schemas as shapes
 from trainops._rules.rule import Results, rule
 
-_RBAC = "rbac.authorization.k8s.io"
 _WRITE = ("create", "update", "patch", "delete", "deletecollection")
 # By API group and resource, the verbs that get round the platform's limits.
 _RESERVED = {
@@ -20,8 +19,8 @@ _RESERVED = {
     ("", "resourcequotas"): _WRITE,
     ("", "limitranges"): _WRITE,
     (KUEUE, "localqueues"): _WRITE,
-    (_RBAC, "roles"): ("escalate", "bind"),
-    (_RBAC, "clusterroles"): ("escalate", "bind"),
+    (RBAC, "roles"): ("escalate", "bind"),
+    (RBAC, "clusterroles"): ("escalate", "bind"),
 }
 
 
@@ -36,7 +35,7 @@ def excessive_permissions(
     view: ClusterView, resource: Resource, *, deny_roles: Sequence[str] = ("cluster-admin", "system:*")
 ) -> Results:
     """An overlay binds `cluster-admin`, or has a role that can change its namespace's limits."""
-    if resource.group != _RBAC:
+    if resource.group != RBAC:
         return
     role = dig(resource.body, "roleRef", "name")
     if dig(resource.body, "roleRef", "kind") == "ClusterRole" and matches_any(f"{role}", deny_roles):

@@ -9,7 +9,7 @@ from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._documents.resources import Resource
 from trainops._k8s.devices import is_accelerator
 from trainops._k8s.kinds import TRAIN_JOB, kind_names
-from trainops._k8s.pods import POD_SPEC
+from trainops._k8s.pods import JOBS, POD_SPEC
 from trainops._k8s.quantities import ONE, nanos
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import setting_path
@@ -21,7 +21,6 @@ from trainops._predict.trainer.patches import JobPatch, job_patches
 
 TRAINJOB = kind_names([TRAIN_JOB])
 INITIALIZERS = ("dataset-initializer", "model-initializer")
-JOBS: Path = ("spec", "template", "spec", "replicatedJobs")  # in a runtime
 PER_NODE: Path = ("spec", "trainer", "resourcesPerNode")  # in a TrainJob
 PROCESSES: Path = ("spec", "trainer", "numProcPerNode")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from trainops._documents.paths import Path, dig, list_at, map_at
 from trainops._documents.resources import Fault
 from trainops._findings import Severity
+from trainops._k8s.scheduling import VOLCANO_QUEUE
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._pods import TRAINJOB, accelerators, names_scheduler, replicated_job_path, runtime_spec
 
-VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 _POLICY: Path = ("spec", "podGroupPolicy")
 _STARTUP_ORDER: Path = ("spec", "startupPolicy", "startupPolicyOrder")
 

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from trainops._documents.paths import dig, list_at, map_at
 from trainops._documents.resources import Fault
+from trainops._k8s.pods import JOBS
 from trainops._k8s.requests import is_sidecar
 from trainops._predict.container.commands import never_ends
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
 from trainops._rules.trainer._launches import container_run
-from trainops._rules.trainer._pods import (
-    JOBS,
-    TRAINJOB,
-    mpi_workers,
-    node_container,
-    patches_of,
-    pods_named,
-    runtime_spec,
-)
+from trainops._rules.trainer._pods import TRAINJOB, mpi_workers, node_container, patches_of, pods_named, runtime_spec
 from trainops._rules.trainer._pools import eligible_pools
 from trainops._text import quoted
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from trainops._documents.paths import dig, list_at, map_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import Severity
-from trainops._k8s.pods import ANCESTOR
+from trainops._k8s.pods import ANCESTOR, JOBS
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.releases import release
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import JOBS, PER_NODE, PROCESSES, TRAINJOB, framework, node_container, trainer_pods
+from trainops._rules.trainer._pods import PER_NODE, PROCESSES, TRAINJOB, framework, node_container, trainer_pods
 from trainops._text import comma_quoted, nearest
 
 # What a plugin delivers by the names of jobs, and so without the ancestor label.

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from trainops._documents.paths import list_at, map_at
 from trainops._documents.resources import Fault, Identity, Resource
 from trainops._k8s.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES, TRAINER, TRAINING_RUNTIME, kind_names
-from trainops._k8s.pods import ANCESTOR, POD_SPEC
+from trainops._k8s.pods import ANCESTOR, JOBS, POD_SPEC
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._rules.rule import Results, rule
-from trainops._rules.trainer._pods import JOBS, Container, find_node_container
+from trainops._rules.trainer._pods import Container, find_node_container
 
 _FRAMEWORK = f"{TRAINER}/framework"
 # The SDK looks for a device under `limits`: first these, then MIG slices, then the last ones.

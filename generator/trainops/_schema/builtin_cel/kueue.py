@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainops._documents.paths import Json, Path, dig
+from trainops._k8s.scheduling import HOSTNAME
 from trainops._schema.breach import Breach
 from trainops._text import did_you_mean
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def quota_for_each_resource(group: Json) -> Iterator[Breach]:
@@ -103,8 +103,8 @@ def ordered_levels(levels: list[Json]) -> Iterator[Breach]:
     for index, label in enumerate(labels):
         if label in labels[:index]:
             yield Breach("duplicate-item", f"`levels` lists `{label}` twice", "remove one", (index, "nodeLabel"))
-    if _HOSTNAME in labels and labels[-1] != _HOSTNAME:
-        message, path = f"`{_HOSTNAME}` must be the last of `levels`", (labels.index(_HOSTNAME), "nodeLabel")
+    if HOSTNAME in labels and labels[-1] != HOSTNAME:
+        message, path = f"`{HOSTNAME}` must be the last of `levels`", (labels.index(HOSTNAME), "nodeLabel")
         yield Breach("invalid-value", message, "order the levels from the widest to the narrowest", path)
 
 
@@ -121,8 +121,8 @@ def keeps_taints_of_topology(new: Json, old: Json) -> Iterator[Breach]:
 
 
 def keeps_levels_unless_by_host(new: list[Json], old: list[Json]) -> Iterator[Breach]:
-    if new != old and not new[-1]["nodeLabel"] == old[-1]["nodeLabel"] == _HOSTNAME:
-        message = f"`levels` can change only if the last is `{_HOSTNAME}`, before and after"
+    if new != old and not new[-1]["nodeLabel"] == old[-1]["nodeLabel"] == HOSTNAME:
+        message = f"`levels` can change only if the last is `{HOSTNAME}`, before and after"
         yield Breach("immutable-field", message, "undo the edit, or give the Topology a new name")
 
 

@@ -6,19 +6,19 @@ from typing import Any
 
 from trainops._documents.paths import Json, Path, map_at
 from trainops._documents.resources import Identity
+from trainops._k8s.scheduling import SYSTEM_PRIORITIES
 from trainops._predict.apiserver.validation.combinators import between, one_of, record
 from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.resources import amounts
 
 _HIGHEST_USER_PRIORITY = 1_000_000_000
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
 def _priority_class(context: ValidationContext, body: Json, path: Path) -> None:
     name, value = context.holder.name, body.get("value") or 0
     if not name.startswith("system-"):
         between(-(2**31), _HIGHEST_USER_PRIORITY)(context, value, ("value",))
-    elif _SYSTEM_PRIORITIES.get(name) != value or body.get("globalDefault"):
+    elif SYSTEM_PRIORITIES.get(name) != value or body.get("globalDefault"):
         context.refuse(("metadata", "name"), "names that start with `system-` are kept for Kubernetes", "rename it")
 
 
@@ -29,8 +29,8 @@ PRIORITY_CLASS = record(
 
 def _priority_class_of_pod(context: ValidationContext, name: str) -> Json | None:
     """None if the class is not known. A pod without one is taken to be on a cluster without a default class."""
-    if not name or name in _SYSTEM_PRIORITIES:
-        return {"value": _SYSTEM_PRIORITIES.get(name, 0)}
+    if not name or name in SYSTEM_PRIORITIES:
+        return {"value": SYSTEM_PRIORITIES.get(name, 0)}
     found = context.find(Identity("scheduling.k8s.io", "PriorityClass", "", name))
     return found.body if found else None
 

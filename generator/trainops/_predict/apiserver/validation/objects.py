@@ -5,6 +5,7 @@ from __future__ import annotations
 from trainops._documents.paths import Json, Path, dig, list_at
 from trainops._documents.resources import Fault, Resource
 from trainops._findings import NotChecked
+from trainops._k8s.kinds import ADMISSION, RBAC
 from trainops._predict.apiserver.validation import (
     claims,
     classes,
@@ -52,8 +53,6 @@ def _runtime_class(context: ValidationContext, body: Json, path: Path) -> None:
         seen.add(identity)
 
 
-_RBAC = "rbac.authorization.k8s.io"
-_ADMISSION = "admissionregistration.k8s.io"
 _SCHEDULING = record({"nodeSelector": labels.label_map, "tolerations": pods.TOLERATIONS})
 _CHECKS: dict[tuple[str, str], Check] = {
     ("", "ConfigMap"): data.validate_config_map,
@@ -64,12 +63,12 @@ _CHECKS: dict[tuple[str, str], Check] = {
     ("", "ResourceQuota"): quotas.QUOTA,
     ("", "LimitRange"): quotas.LIMIT_RANGE,
     ("", "Namespace"): record({"spec": labels.FINALIZERS}, _pod_security_labels),
-    (_RBAC, "Role"): rbac.ROLE,
-    (_RBAC, "ClusterRole"): rbac.ROLE,
-    (_RBAC, "RoleBinding"): rbac.ROLE_BINDING,
-    (_RBAC, "ClusterRoleBinding"): rbac.CLUSTER_ROLE_BINDING,
-    (_ADMISSION, "MutatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
-    (_ADMISSION, "ValidatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
+    (RBAC, "Role"): rbac.ROLE,
+    (RBAC, "ClusterRole"): rbac.ROLE,
+    (RBAC, "RoleBinding"): rbac.ROLE_BINDING,
+    (RBAC, "ClusterRoleBinding"): rbac.CLUSTER_ROLE_BINDING,
+    (ADMISSION, "MutatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
+    (ADMISSION, "ValidatingWebhookConfiguration"): webhooks.WEBHOOK_CONFIGURATION,
     ("scheduling.k8s.io", "PriorityClass"): classes.PRIORITY_CLASS,
     ("node.k8s.io", "RuntimeClass"): record(
         {"handler": syntax.LABEL, "scheduling": _SCHEDULING}, _runtime_class, required=("handler",)

@@ -8,6 +8,7 @@ from typing import Any
 from trainops._documents.paths import Json, Path, dig, list_at, map_at, put, spell, without
 from trainops._documents.resources import Resource
 from trainops._k8s.images import parse_image
+from trainops._k8s.pods import CONTAINER_LISTS
 from trainops._predict.apiserver.validation.context import ValidationContext
 from trainops._predict.apiserver.validation.data import secret_values
 from trainops._predict.apiserver.validation.job_size import completions, parallelism
@@ -61,7 +62,6 @@ _MUTABLE_WHILE_SUSPENDED = (
     ("spec", "template", "metadata", "annotations"),
     (*_JOB_POD, "affinity", "nodeAffinity"),
 )
-_CONTAINER_LISTS = ("containers", "initContainers")
 
 
 def _is_replaced(resource: Resource) -> bool:
@@ -146,7 +146,7 @@ def _with_allowed_changes(new: Json, old: Json, paths: Iterable[Path]) -> Json:
 def _container_fields(new: Json, old: Json, pod_spec: Path, field: str) -> list[Path]:
     """The path of `field` in each container that both versions have."""
     paths: list[Path] = []
-    for key in _CONTAINER_LISTS:
+    for key in CONTAINER_LISTS:
         count = min(len(list_at(new, *pod_spec, key)), len(list_at(old, *pod_spec, key)))
         paths += [(*pod_spec, key, index, field) for index in range(count)]
     return paths

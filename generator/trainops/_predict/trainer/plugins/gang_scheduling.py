@@ -11,10 +11,10 @@ from trainops._documents.resources import Fault
 from trainops._k8s.pods import POD_SPEC
 from trainops._k8s.quantities import Quantity, nanos, parse_quantity
 from trainops._k8s.requests import Amounts, at_peak
+from trainops._k8s.scheduling import VOLCANO_QUEUE
 from trainops._predict.trainer.jobset_builder import JobSetBuilder, ReplicatedJob, attributed
 from trainops._predict.trainer.runtime import NODE, TRAINER_STEP
 
-_QUEUE = "scheduling.volcano.sh/queue-name"
 _SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
 
 
@@ -24,7 +24,7 @@ def refusals(builder: JobSetBuilder) -> Iterator[Fault]:
     if _volcano_queue(builder) == "":
         message = "the name of the Volcano queue is empty"
         remedy = "name a queue, or remove the annotation"
-        path = ("metadata", "annotations", _QUEUE)
+        path = ("metadata", "annotations", VOLCANO_QUEUE)
         yield Fault(message, remedy, builder.patched_template, path, "empty-volcano-queue", "rejected")
     if not builder.release.volcano_reads_priority_classes:
         yield from _priority_class_refusals(builder)
@@ -71,7 +71,7 @@ def _pod_group(builder: JobSetBuilder, scheduler: str, api_version: str, setting
 
 
 def _volcano_queue(builder: JobSetBuilder) -> str:
-    queue: str = map_at(builder.template, "metadata", "annotations").get(_QUEUE, "default")
+    queue: str = map_at(builder.template, "metadata", "annotations").get(VOLCANO_QUEUE, "default")
     return queue
 
 
