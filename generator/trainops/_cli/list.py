@@ -35,12 +35,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     workspace = open_workspace(find_root(arguments.project))
     topic = TOPICS[arguments.topic]
-    selected = select_destinations(workspace, arguments.cluster, arguments.overlay)
+    selected = set(select_destinations(workspace, arguments.cluster, arguments.overlay) or workspace.overlays)
     overlays = () if topic.is_shared else arguments.overlay
     by_overlay, failures = inspect_overlays(workspace, arguments.cluster, overlays, items_of, arguments.jobs)
     filters = Filters(arguments.runtime, arguments.image, arguments.queue)
     rows = list(topic.rows([item for items in by_overlay for item in items], filters))
-    if topic.is_shared and selected is not None:
+    if topic.is_shared:
         rows = [row for row in rows if Destination(row["cluster"], row["overlay"]) in selected]
     print_aside(make_report(failures), source_lines(workspace.library))
     if arguments.format == "json":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from trainops._documents.paths import Json, list_at, map_at
+from trainops._documents.paths import Json, Path, list_at, map_at
 from trainops._k8s.quantities import nanos
 
 Amounts = dict[str, int]
@@ -13,6 +13,11 @@ Amounts = dict[str, int]
 def is_extended(resource: str) -> bool:
     """A resource that a device plugin offers, such as `nvidia.com/gpu`."""
     return "/" in resource and "kubernetes.io/" not in resource
+
+
+def is_amount_path(path: Path) -> bool:
+    """Whether it leads to one request or limit."""
+    return path[-3:-1] in (("resources", "requests"), ("resources", "limits"))
 
 
 def is_sidecar(init_container: Json) -> bool:

@@ -61,12 +61,12 @@ def _add_points(build: Build, sweep: Json, template: Entry, points: list[Point])
     _check_keys(build, sweep, [dig(template.body, *path) for path in paths], points)
     build.grow(size_of(template.body) * len(points))
     texts = {path for path in paths if _takes_only_text(build, template, path)}
+    stem = _PLACEHOLDER.sub("", template.id.name).strip("-.")
     names: dict[str, Point] = {}
     for point in points:
         body = template.body
         for path in paths:
             body = put(body, path, _filled(build, dig(body, *path), point, as_text=path in texts))
-        stem = _PLACEHOLDER.sub("", template.id.name).strip("-.")
         name = point_name(stem, point)
         if names.setdefault(name, point) is not point:
             message = f"two points of the Sweep would be named `{name}`"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from trainops._documents.paths import Json, Path, dig
+from trainops._k8s.requests import is_amount_path
 
 if TYPE_CHECKING:
     from trainops._cel.frame import Read
@@ -25,10 +26,10 @@ def deciding_field(document: Json, reads: list[Read]) -> Path:
 
 def amounts_read_before(document: Json, reads: list[Read], field: Path) -> list[Path]:
     """If `field` is one of a container's requests or limits, the others of that container that were read."""
-    if not _is_amount(field):
+    if not is_amount_path(field):
         return []
     paths = dict.fromkeys(_paths_read(document, reads))
-    return [path for path in paths if path != field and _is_amount(path) and path[:-2] == field[:-2]]
+    return [path for path in paths if path != field and is_amount_path(path) and path[:-2] == field[:-2]]
 
 
 def as_written(body: Json, field: Path) -> Path:
@@ -39,10 +40,6 @@ def as_written(body: Json, field: Path) -> Path:
             if dig(body, *limit) is not None:
                 return limit
     return field
-
-
-def _is_amount(path: Path) -> bool:
-    return path[-3:-1] in (("resources", "requests"), ("resources", "limits"))
 
 
 def _names_holder_of(path: Path, other: Path) -> bool:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trainops._documents.paths import Path, dig
+from trainops._documents.paths import dig
 from trainops._documents.resources import Fault, Resource
+from trainops._k8s.requests import is_amount_path
 from trainops._predict.apiserver.encoding import quantity, round_trip_changes
 from trainops._schema.catalog import Schemas
 from trainops._schema.check import check_object
@@ -27,16 +28,11 @@ def decoding_faults(job: Resource, schemas: Schemas) -> Iterator[Fault]:
         return
     for change in round_trip_changes(kind.root, job.body):
         value, field = dig(job.body, *change.path), change.path[-1]
-        if value is None or _is_amount(change.path):
-            continue
+        if value is None or is_amount_path(change.path):
+            continue  # the webhook passes over what is under `resources`
         if change.how == "dropped":
             message = f"Katib refuses a Job that spells out an empty or default `{field}`"
             yield Fault(message, "leave it out, which means the same", job, change.path, _RULE, "rejected", on_key=True)
         elif change.how == "respelt":
             message = f"Katib refuses a Job whose `{field}` is not spelt as Kubernetes stores it"
             yield Fault(message, f'write `"{quantity(value)}"`', job, change.path, _RULE, "rejected")
-
-
-def _is_amount(path: Path) -> bool:
-    """The webhook passes over what is under `resources`."""
-    return path[-3:-1] in (("resources", "limits"), ("resources", "requests"))

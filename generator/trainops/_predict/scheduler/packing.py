@@ -10,10 +10,13 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from trainops._documents.paths import Path
 from trainops._k8s.amounts import number, say, scarcest_first, total
 from trainops._k8s.quantities import ONE
 from trainops._k8s.requests import Amounts
 from trainops._predict.apiserver.pod_demand import Demand
+from trainops._predict.model.edit_paths import gang_path
+from trainops._predict.model.workload import Workload
 from trainops._predict.scheduler.nodes import node_capacity, offer, why_one_per_node
 from trainops._project.model import NodePool
 from trainops._text import quoted
@@ -37,6 +40,11 @@ class Shortfall(NamedTuple):
     @property
     def largest(self) -> Demand:
         return max(self.group, key=lambda member: member.size).demand
+
+    def path_to_edit(self, workload: Workload) -> Path:
+        """In the holder of the largest pod set."""
+        scarcest = next(iter(scarcest_first(self.largest.requests)), "pods")
+        return gang_path(workload, self.largest.pods, scarcest)
 
 
 class _Lack(NamedTuple):

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from trainops._documents.paths import list_at
 from trainops._documents.resources import Fault
 from trainops._findings import NotChecked
-from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.devices import mixed_vendors
 from trainops._k8s.kinds import KUEUE, TRAINING_KINDS
 from trainops._predict.apiserver.pod_demand import Demand, all_in_view, demands
@@ -16,7 +15,7 @@ from trainops._predict.kueue.additions import Choices, flavor_choices
 from trainops._predict.kueue.local_queues import QUEUE_LABEL, is_job, is_queueable, local_queue_of, runs_kueue
 from trainops._predict.kueue.topology import has_topology
 from trainops._predict.model.cluster_view import ClusterView
-from trainops._predict.model.edit_paths import crowded, gang_path, stuck, taint_path
+from trainops._predict.model.edit_paths import crowded, stuck, taint_path
 from trainops._predict.model.phases import needs_all_pods
 from trainops._predict.model.workload import Additions, Workload
 from trainops._predict.scheduler.no_place import why_no_place
@@ -134,8 +133,7 @@ class Placement:
         if sum(member.size for member in members) < 2:
             return None
         if short := shortfall(members):
-            pods, requests = short.largest.pods, short.largest.requests
-            path = gang_path(workload, pods, next(iter(scarcest_first(requests)), "pods"))
+            pods, path = short.largest.pods, short.path_to_edit(workload)
             help = "run fewer or smaller pods, or raise the pool's `nodes` in the cluster's file once it can grow"
             return stuck(workload, f"needs {short.message}", help, pods, path)
         if workload.copies == 1 or local_queue_of(self._view, workload):

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from trainops._documents.resources import Fault, Resource
-from trainops._k8s.amounts import scarcest_first
 from trainops._k8s.scheduling import HOSTNAME
 from trainops._predict.apiserver.pod_demand import Demand
 from trainops._predict.kueue.admit import admit
@@ -25,7 +24,6 @@ from trainops._predict.kueue.topology import (
     topology_request,
 )
 from trainops._predict.model.cluster_view import ClusterView
-from trainops._predict.model.edit_paths import gang_path
 from trainops._predict.model.workload import Additions, Workload
 from trainops._predict.scheduler.nodes import Nodes
 from trainops._predict.scheduler.packing import Member, room_in, shortfall, spell_pools
@@ -198,6 +196,5 @@ def _all_at_once(workload: Workload, pod_sets: Sequence[Sequence[Candidate]]) ->
         return
     names = quoted(member.demand.pods.name for member in short.group)
     message = f"Kueue sets nodes aside for all the pods of {names} from the start, which needs {short.message}"
-    pods, requests = short.largest.pods, short.largest.requests
-    path = gang_path(workload, pods, next(iter(scarcest_first(requests)), "pods"))
+    pods, path = short.largest.pods, short.path_to_edit(workload)
     yield Fault(message, "run fewer or smaller pods, the initializers included", pods.holder, path, _RULE, "stuck")

@@ -9,13 +9,13 @@ from trainops._documents.resources import Fault
 from trainops._k8s.devices import EFA, is_fabric
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.quantities import ONE, nanos
-from trainops._predict.container.runs import run_of
 from trainops._predict.kueue import topology
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.edit_paths import gang_path
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._project.model import NodePool
 from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._launches import container_run
 from trainops._rules.trainer._pods import Container, accelerators, main_containers, resources_of, training_pods
 from trainops._rules.trainer._pools import eligible_pools, placed
 from trainops._text import quoted
@@ -39,7 +39,7 @@ def unused_fabric(view: ClusterView, workload: Workload) -> Results:
 
 def _unused(view: ClusterView, workload: Workload, pods: PodSet, container: Container) -> Iterator[Fault]:
     requested = _fabrics(container)
-    run = run_of(view, workload, pods, container.path, container.body)
+    run = container_run(view, workload, pods, container)
     disabled = run.variable("NCCL_IB_DISABLE")
     if disabled and disabled.text == "1" and requested and EFA not in requested:
         message = f"`NCCL_IB_DISABLE` keeps NCCL from using the `{requested[0]}` that the pods hold"

@@ -8,11 +8,11 @@ from trainops._documents.paths import map_at
 from trainops._documents.resources import Fault
 from trainops._k8s.kinds import TRAINING_KINDS
 from trainops._k8s.pods import NETWORKS
-from trainops._predict.container.runs import run_of
 from trainops._predict.container.words import Word
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
 from trainops._rules.rule import Results, rule
+from trainops._rules.trainer._launches import container_run
 from trainops._rules.trainer._pods import main_containers, node_count
 
 _VARIABLES = ("NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME")
@@ -27,7 +27,7 @@ def unusable_interface(view: ClusterView, workload: Workload, pods: PodSet) -> R
     if node_count(workload) < 2:
         return
     for container in main_containers(pods):
-        run = run_of(view, workload, pods, container.path, container.body)
+        run = container_run(view, workload, pods, container)
         for name in _VARIABLES:
             value = run.variable(name)
             if value and _PLAIN_LIST.fullmatch(value.text) and (fault := _interface_fault(pods, name, value)):

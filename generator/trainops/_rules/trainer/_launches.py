@@ -13,7 +13,15 @@ from trainops._predict.container.runs import run_of
 from trainops._predict.container.words import as_count
 from trainops._predict.model.cluster_view import ClusterView
 from trainops._predict.model.workload import PodSet, Workload
-from trainops._rules.trainer._pods import Container, framework, node_container, pods_named, runtime_spec, trainer_pods
+from trainops._rules.trainer._pods import (
+    Container,
+    framework,
+    main_containers,
+    node_container,
+    pods_named,
+    runtime_spec,
+    trainer_pods,
+)
 
 LAUNCHED_KINDS = ("TrainJob", "PyTorchJob", "MPIJob")
 SLOTS = "OMPI_MCA_orte_set_default_slots"
@@ -71,7 +79,7 @@ def _launching_pods(workload: Workload, is_mpi: bool) -> list[PodSet]:
 def _training_container(workload: Workload, pods: PodSet | None) -> Container | None:
     if pods is None or workload.job.group_kind == TRAIN_JOB:
         return node_container(pods)
-    containers = [Container(pods.holder, path, body) for path, body in pods.containers() if path[-2] == "containers"]
+    containers = list(main_containers(pods))
     named = [container for container in containers if container.body.get("name") == "pytorch"]
     return next(iter(named or containers), None)
 
